@@ -1,0 +1,11 @@
+/* Why something failed, as one line for the user. */
+#pragma once
+
+#include <stdbool.h>
+
+struct failure {
+    char text[1024];
+};
+
+/* Fills in `failure`, which may be NULL, and returns false. Keeps errno, so %m works. */
+bool fail(struct failure *failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
