@@ -6,11 +6,8 @@ find_path(DEMANGLE_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)
 add_library(itac_summarizer STATIC)
 target_include_directories(itac_summarizer SYSTEM PRIVATE ${DEMANGLE_INCLUDE})
 target_link_libraries(itac_summarizer
-  PUBLIC itac_trace itac_common PkgConfig::JANSSON Threads::Threads m
+  PUBLIC itac_trace itac_config itac_common PkgConfig::JANSSON Threads::Threads m
   PRIVATE PkgConfig::LIBDW ${LIBIBERTY})
-if(TARGET itac_config)
-  target_link_libraries(itac_summarizer PUBLIC itac_config)
-endif()
 # Parts of the report register themselves, so nothing refers to their objects.
 target_link_options(itac_summarizer INTERFACE
   "LINKER:--whole-archive,$<TARGET_FILE:itac_summarizer>,--no-whole-archive")
