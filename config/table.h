@@ -25,7 +25,7 @@ enum setting_flag {
 typedef bool setting_check(const char *text, struct failure *why);
 
 #define SETTING(field, name, kind, fallback, flags, check, help) setting_check check;
-#include "config/table.inc" // NOLINT(readability-redundant-declaration)
+#include "config/table.inc"
 #undef SETTING
 
 enum setting_index {

@@ -1,0 +1,27 @@
+# Every library of the parts below, so that a new subcommand needs no change here. The linker
+# takes only what is used. The unit tests link the same list.
+function(collect_libraries directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(STATIC|INTERFACE)_LIBRARY$")
+      target_link_libraries(itac_libraries INTERFACE ${target})
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child ${children})
+    collect_libraries(${child})
+  endforeach()
+endfunction()
+
+add_library(itac_libraries INTERFACE)
+get_directory_property(parts DIRECTORY ${PROJECT_SOURCE_DIR} SUBDIRECTORIES)
+list(FILTER parts INCLUDE REGEX "/(common|config|trace|aggregator|summarizer|viewer)$")
+foreach(part ${parts})
+  collect_libraries(${part})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(itac ${sources})
+target_link_libraries(itac PRIVATE itac_libraries)
+itac_install(itac ${ITAC_BIN_DIR})
