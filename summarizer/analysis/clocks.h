@@ -1,0 +1,9 @@
+/* Puts all nodes on the first node's clock. */
+#pragma once
+
+#include "summarizer/analysis/analysis.h"
+
+/* Loads the index and corrects the trace's times: from the stored analysis, unless there is none
+ * or `recompute` is set, and else from a bounded sample of messages and collectives. Call it
+ * before making cursors. A second call leaves the times as they are. */
+struct clock_summary clocks_align(struct trace *trace, bool recompute);
