@@ -120,17 +120,24 @@ const char *setting_placeholder(const struct setting *setting)
     return by_kind[setting->kind];
 }
 
+const char *setting_variable_text(const struct setting *setting, char *const *environment)
+{
+    char name[SETTING_NAME_SIZE];
+    setting_variable(setting, name);
+    const char *text = environment_get(environment, name);
+    if (!text || (setting->flags & (SITE_ONLY | INTERNAL)))
+        return NULL;
+    return text[0] || setting->size == SETTING_TEXT_SIZE ? text : NULL;
+}
+
 bool setting_apply_variable(const struct setting *setting, struct settings *settings,
                             char *const *environment, struct failure *why)
 {
     char name[SETTING_NAME_SIZE];
     struct failure reason;
+    const char *text = setting_variable_text(setting, environment);
+    if (!text || setting_parse(setting, settings, text, &reason))
+        return true;
     setting_variable(setting, name);
-    const char *text = environment_get(environment, name);
-    if (!text || (setting->flags & (SITE_ONLY | INTERNAL)))
-        return true;
-    if (!text[0] && setting->size != SETTING_TEXT_SIZE)
-        return true;
-    return setting_parse(setting, settings, text, &reason) ||
-           fail(why, "%s=%.80s: %s", name, text, reason.text);
+    return fail(why, "%s=%.80s: %s", name, text, reason.text);
 }

@@ -67,6 +67,10 @@ void setting_variable(const struct setting *setting, char name[SETTING_NAME_SIZE
 /* What stands for the value in help, such as SIZE. */
 const char *setting_placeholder(const struct setting *setting);
 
-/* Applies the setting's ITAC_* variable, if `environment` has it and users may set it. */
+/* The value of the setting's ITAC_* variable, or NULL if it is unset or users may not set it. An
+ * empty value unsets a text, and counts as absent for other kinds. */
+const char *setting_variable_text(const struct setting *setting, char *const *environment);
+
+/* Applies that value, if there is one. */
 bool setting_apply_variable(const struct setting *setting, struct settings *settings,
                             char *const *environment, struct failure *why);

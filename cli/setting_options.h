@@ -1,0 +1,17 @@
+/* The options that the table of settings gives to `itac run` and `itac config`. */
+#pragma once
+
+#include "config/layers/request.h"
+
+enum { OPTIONS_READ = -1 };
+
+/* Reads and checks options up to the first operand, where optind then stands, and gives this
+ * process's environment with the request on top. Returns OPTIONS_READ, or else the status to exit
+ * with, having said why. */
+int setting_options_read(int argc, char **argv, struct request *request,
+                         struct variables *variables);
+
+void setting_options_print_help(void);
+
+/* Prints `text` in lines of at most 80 columns, each after `indent`. */
+void print_wrapped(const char *indent, const char *text);

@@ -1,0 +1,113 @@
+/* In srun, sbatch and salloc: refuses bad options, names the step, and writes the report if no
+ * node could. */
+#include "spank-plugin/plugin.h"
+
+#include "aggregator/launcher.h"
+#include "config/layers/layers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A fingerprint of the options that the job was submitted with. */
+#define ACCEPTED_VARIABLE "SLURM_ITAC_ACCEPTED"
+
+static char step_name[RUN_ID_SIZE];
+static uint32_t job_id, step_id;
+static bool launched_ranks;
+
+static void refuse(const struct failure *why)
+{
+    /* Slurm ignores what an optional plugin returns. Nothing has been allocated yet. */
+    slurm_error("%s", why->text);
+    exit(EXIT_FAILURE);
+}
+
+/* The environment as the tasks will have it. */
+static void task_variables(struct variables *variables)
+{
+    variables_copy(variables, environ);
+    variables_set(variables, SITE_FILE_VARIABLE, plugin.site_file);
+    request_export(&plugin.request, variables->entries, variables_set, variables);
+}
+
+/* A file may have changed since the job was submitted. That must not fail its steps: the node
+ * warns of it, and goes on. */
+static void check_files_once(void)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        if (plugin.request.values[i] && (i == SETTING_modes || i == SETTING_config))
+            hash = hash_text(hash_mix(hash, i), plugin.request.values[i]);
+    char fingerprint[24];
+    snprintf(fingerprint, sizeof fingerprint, "%" PRIx64, hash);
+    const char *accepted = spank_context() == S_CTX_LOCAL ? getenv(ACCEPTED_VARIABLE) : NULL;
+    if (!hash || (accepted && strcmp(accepted, fingerprint) == 0))
+        return;
+
+    struct variables variables;
+    struct failure why;
+    task_variables(&variables);
+    if (!request_check_files(&plugin.request, variables.entries, option_name, &why))
+        refuse(&why);
+    variables_free(&variables);
+    setenv(ACCEPTED_VARIABLE, fingerprint, 1);
+}
+
+void client_check_options(void)
+{
+    struct failure why;
+    options_anchor_files();
+    options_resolve_files(environ);
+    if (!request_check_values(&plugin.request, option_name, &why))
+        refuse(&why);
+    check_files_once();
+
+    /* This runs once for each component of a heterogeneous step. */
+    if (spank_context() == S_CTX_LOCAL && !step_name[0]) {
+        run_id_generate(step_name);
+        setenv(STEP_NAME_VARIABLE, step_name, 1);
+    }
+}
+
+void client_step_launched(spank_t spank)
+{
+    if (launched_ranks)
+        return;
+    spank_get_item(spank, S_JOB_ID, &job_id);
+    spank_get_item(spank, S_JOB_STEPID, &step_id);
+    launched_ranks = !step_starts_others(spank);
+}
+
+static void set_number(struct variables *variables, const char *name, uint32_t number)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%" PRIu32, number);
+    variables_set(variables, name, text);
+}
+
+void client_exit(void)
+{
+    char directory[PATH_MAX];
+    if (!launched_ranks || request_asked(&plugin.request) != ASKED_ON ||
+        !getcwd(directory, sizeof directory))
+        return;
+
+    struct variables variables;
+    struct settings settings;
+    task_variables(&variables);
+    variables_set(&variables, RUN_ID_VARIABLE, step_name);
+    set_number(&variables, "SLURM_JOB_ID", job_id);
+    set_number(&variables, "SLURM_STEP_ID", step_id);
+    settings_load(&settings, variables.entries, NULL);
+    struct launch launch = {.prefix = plugin.prefix,
+                            .directory = directory,
+                            .environment = variables.entries,
+                            .umask = umask(0)};
+    umask(launch.umask);
+    if (variables.entries && settings.modes)
+        run_finish_unreported(&launch, (int)(settings.finish_timeout_ns / NS_PER_MS), say);
+    variables_free(&variables);
+}
