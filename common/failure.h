@@ -8,4 +8,5 @@ struct failure {
 };
 
 /* Fills in `failure`, which may be NULL, and returns false. Keeps errno, so %m works. */
+#undef fail /* Check has an old macro of that name */
 bool fail(struct failure *failure, const char *format, ...) __attribute__((format(printf, 2, 3)));

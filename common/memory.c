@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static _Noreturn void out_of_memory(void)
+_Noreturn void out_of_memory(void)
 {
     fputs("itac: out of memory\n", stderr);
     _exit(1);

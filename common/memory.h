@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Noreturn void out_of_memory(void);
 void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull)); /* zeroed */
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
@@ -41,7 +42,7 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     })
 
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array).items) item = (array).items;                                           \
+    for (__typeof__(*(array).items) *item = (array).items;                                         \
          (item) && (item) < (array).items + (array).count; (item)++)
 
 #define ARRAY_SORT(array, compare)                                                                 \

@@ -2,9 +2,8 @@
  * few files open, and one block's events: at most BLOCK_EVENTS. */
 #pragma once
 
+#include "trace/block.h"
 #include "trace/reader.h"
-
-enum { BLOCK_EVENTS = 32768, SLICE_EVENTS = 512 };
 
 /* A stretch of up to SLICE_EVENTS events. It begins where the one before it ends. */
 struct block_slice {

@@ -45,6 +45,7 @@ enum {
     PEER_ANY = -1,
     PEER_NONE = -2,    /* MPI_PROC_NULL, or a collective with no root */
     PEER_UNKNOWN = -3, /* a process of which the trace knows nothing */
+    PEER_SELF = -4,    /* in a record only: MPI_ROOT */
     TAG_ANY = -1,
 };
 
@@ -104,11 +105,17 @@ enum comm_kind {
     COMM_KINDS
 };
 
+/* Every process has this one, with no definition. */
+enum { WORLD_COMM_ID = 1 };
+
+/* Neither side of MPI_Comm_join is the first. */
+enum { SIDE_EITHER = 2 };
+
 /* What one process knows of a communicator. The reader joins these up into members. */
 struct comm_definition {
     uint64_t salt;
     uint64_t created; /* ticks */
-    uint32_t id;      /* within the process: 1, 2, 3... */
+    uint32_t id;      /* within the process: 2, 3, 4... */
     uint32_t parent;
     uint32_t order;
     uint32_t rank, size;

@@ -50,7 +50,7 @@ struct trace_block {
     bool gap_before; /* blocks before it are missing: size limit, full disk or damage */
     uint8_t file;
     uint32_t size;
-    uint64_t offset, first_record;
+    uint64_t offset, first_record, begin_ticks, end_ticks;
 };
 
 struct trace_stream {
@@ -133,8 +133,8 @@ void trace_load_index(struct trace *trace);
 void trace_verify(struct trace *trace);
 
 /* Nodes start out aligned by their wall clocks. This shifts all of a node's times, read so far
- * or later: linearly between the points, which are in order, and level beyond them. Call it once
- * a node, after trace_load_index and before making cursors. */
+ * or later: linearly between the points, which are in order, and level beyond them. A second call
+ * replaces the first, and its points too are in unshifted time. No cursor may be reading. */
 void trace_correct_clock(struct trace *trace, uint32_t node, const struct clock_point *points,
                          size_t count);
 

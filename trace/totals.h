@@ -18,6 +18,14 @@ struct job_info {
     uint32_t cpus_per_task; /* 0 if unknown */
 };
 
+/* The addresses of a job_info's strings, in the order stored. */
+#define JOB_TEXTS(job)                                                                             \
+    {                                                                                              \
+        &(job).run_id, &(job).job_id, &(job).step_id, &(job).job_name, &(job).user,                \
+            &(job).account, &(job).partition, &(job).cluster, &(job).command, &(job).directory,    \
+            &(job).filter                                                                          \
+    }
+
 struct site_row {
     struct site_definition definition;
     struct site_totals totals;
