@@ -41,15 +41,15 @@ int setting_options_read(int argc, char **argv, struct request *request,
     return EXIT_USAGE;
 }
 
-void print_wrapped(const char *indent, const char *text)
+void write_wrapped(FILE *out, const char *indent, const char *text)
 {
-    int column = printf("%s", indent), start = column;
+    int column = fprintf(out, "%s", indent), start = column;
     for (char word[COLUMNS]; list_next(&text, " ", word, sizeof word);) {
         if (column > start && column + 1 + (int)strlen(word) > COLUMNS)
-            column = printf("\n%s", indent) - 1;
-        column += printf("%s%s", column > start ? " " : "", word);
+            column = fprintf(out, "\n%s", indent) - 1;
+        column += fprintf(out, "%s%s", column > start ? " " : "", word);
     }
-    putchar('\n');
+    fputc('\n', out);
 }
 
 void setting_options_print_help(void)
@@ -59,7 +59,7 @@ void setting_options_print_help(void)
         const struct setting *setting = &setting_table[i];
         if (setting->flags & ON_COMMAND_LINE) {
             printf("  --%s %s\n", setting->name, setting_placeholder(setting));
-            print_wrapped("      ", setting->help);
+            write_wrapped(stdout, "      ", setting->help);
         }
     }
 }

@@ -3,6 +3,8 @@
 
 #include "config/layers/request.h"
 
+#include <stdio.h>
+
 enum { OPTIONS_READ = -1 };
 
 /* Reads and checks options up to the first operand, where optind then stands, and gives this
@@ -13,5 +15,5 @@ int setting_options_read(int argc, char **argv, struct request *request,
 
 void setting_options_print_help(void);
 
-/* Prints `text` in lines of at most 80 columns, each after `indent`. */
-void print_wrapped(const char *indent, const char *text);
+/* Writes `text` in lines of at most 80 columns, each after `indent`. */
+void write_wrapped(FILE *out, const char *indent, const char *text);

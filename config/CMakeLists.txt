@@ -10,7 +10,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/config/table.inc CONTENT "
 file(GLOB core_sources CONFIGURE_DEPENDS *.c)
 add_library(itac_config_core STATIC ${core_sources})
 target_include_directories(itac_config_core PUBLIC ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(itac_config_core PUBLIC itac_common)
+target_link_libraries(itac_config_core PUBLIC itac_common itac_functions)
 
 set(ITAC_SITE_FILE etc/itac/itac.yaml CACHE STRING
     "The site's settings, absolute or relative to the prefix")

@@ -111,6 +111,12 @@ void setting_variable(const struct setting *setting, char name[SETTING_NAME_SIZE
         *at = variable_letter(*at);
 }
 
+void setting_slurm_option(const struct setting *setting, char name[SETTING_NAME_SIZE])
+{
+    snprintf(name, SETTING_NAME_SIZE, "--itac-%s",
+             setting == &setting_table[SETTING_modes] ? "trace" : setting->name);
+}
+
 const char *setting_placeholder(const struct setting *setting)
 {
     static const char *const by_kind[] = {

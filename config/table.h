@@ -64,6 +64,9 @@ void setting_format(const struct setting *setting, const struct settings *settin
 /* ITAC_MAX_SIZE for max-size. */
 void setting_variable(const struct setting *setting, char name[SETTING_NAME_SIZE]);
 
+/* --itac-max-size for max-size. */
+void setting_slurm_option(const struct setting *setting, char name[SETTING_NAME_SIZE]);
+
 /* What stands for the value in help, such as SIZE. */
 const char *setting_placeholder(const struct setting *setting);
 

@@ -39,7 +39,7 @@ static void check_files_once(void)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (plugin.request.values[i] && (i == SETTING_modes || i == SETTING_config))
+        if (plugin.request.values[i])
             hash = hash_text(hash_mix(hash, i), plugin.request.values[i]);
     char fingerprint[24];
     snprintf(fingerprint, sizeof fingerprint, "%" PRIx64, hash);
@@ -50,7 +50,7 @@ static void check_files_once(void)
     struct variables variables;
     struct failure why;
     task_variables(&variables);
-    if (!request_check_files(&plugin.request, variables.entries, option_name, &why))
+    if (!request_check_files(&plugin.request, variables.entries, setting_slurm_option, &why))
         refuse(&why);
     variables_free(&variables);
     setenv(ACCEPTED_VARIABLE, fingerprint, 1);
@@ -61,7 +61,7 @@ void client_check_options(void)
     struct failure why;
     options_anchor_files();
     options_resolve_files(environ);
-    if (!request_check_values(&plugin.request, option_name, &why))
+    if (!request_check_values(&plugin.request, setting_slurm_option, &why))
         refuse(&why);
     check_files_once();
 

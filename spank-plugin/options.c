@@ -28,12 +28,6 @@ static int take_option(int index, const char *value, int remote)
     return ESPANK_SUCCESS;
 }
 
-void option_name(const struct setting *setting, char name[SETTING_NAME_SIZE])
-{
-    snprintf(name, SETTING_NAME_SIZE, "--itac-%s",
-             setting == &setting_table[SETTING_modes] ? "trace" : setting->name);
-}
-
 static void register_option(spank_t spank, size_t index, const char *name, const char *usage)
 {
     enum { REQUIRED = 1, OPTIONAL = 2 };
@@ -52,7 +46,7 @@ void options_register(spank_t spank)
 {
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         char name[SETTING_NAME_SIZE];
-        option_name(&setting_table[i], name);
+        setting_slurm_option(&setting_table[i], name);
         if (setting_table[i].flags & ON_COMMAND_LINE)
             register_option(spank, i, name + strlen("--"), setting_table[i].help);
     }
@@ -63,7 +57,7 @@ void options_register(spank_t spank)
 static void option_variable(const char *beginning, size_t index, char variable[VARIABLE_SIZE])
 {
     char name[SETTING_NAME_SIZE];
-    option_name(&setting_table[index], name);
+    setting_slurm_option(&setting_table[index], name);
     snprintf(variable, VARIABLE_SIZE, "%s%s", beginning, name + strlen("--"));
     for (char *dash = variable; (dash = strchr(dash, '-'));)
         *dash = '_';

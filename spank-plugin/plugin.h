@@ -23,7 +23,6 @@ extern struct plugin plugin;
 
 /* options.c */
 void options_register(spank_t spank);
-void option_name(const struct setting *setting, char name[SETTING_NAME_SIZE]);
 /* Takes what sbatch was given from the job's variables, for options that did not arrive. */
 void options_recover(char *const *environment);
 /* In srun, sbatch and salloc: notes where the files are that options name by relative paths. */

@@ -86,7 +86,7 @@ static void choose_role(spank_t spank, const struct settings *site, char *const 
         step.role = SWITCH_OFF;
     else if (!site->enabled)
         give_up("the site has switched tracing off");
-    else if (!request_check_values(&plugin.request, option_name, &why))
+    else if (!request_check_values(&plugin.request, setting_slurm_option, &why))
         give_up(why.text);
     else if (step_starts_others(spank))
         step.role = PRELOAD_ONLY;

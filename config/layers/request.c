@@ -1,5 +1,6 @@
 #include "config/layers/request.h"
 
+#include "config/filter.h"
 #include "config/layers/layers.h"
 #include "config/values.h"
 #include "config/wording.h"
@@ -63,6 +64,17 @@ bool request_check_values(const struct request *request, option_namer *name_opti
     return true;
 }
 
+static bool check_filter_files(const struct settings *settings, struct failure *why)
+{
+    struct filter *filter = filter_create(settings, why);
+    if (!filter) {
+        make_printable(why->text);
+        return false;
+    }
+    filter_destroy(filter);
+    return true;
+}
+
 bool request_check_files(const struct request *request, char *const *environment,
                          option_namer *name_option, struct failure *why)
 {
@@ -73,15 +85,14 @@ bool request_check_files(const struct request *request, char *const *environment
     if (faults.count)
         return fail(why, "%s", faults.first.text);
 
-    struct mode_words words;
-    split_mode_words(request->values[SETTING_modes], &words);
-    if (!words.presets[0])
-        return true;
     struct resolved resolved;
+    struct mode_words words;
     struct failure reason;
+    split_mode_words(request->values[SETTING_modes], &words);
     layers_resolve(&resolved, environment, &faults);
-    if (!resolved.unknown_preset[0])
-        return true;
+    if (!words.presets[0] || !resolved.unknown_preset[0])
+        return !request->values[SETTING_filter] ||
+               check_filter_files(&resolved.values.settings, why);
     fail(&reason, "expected trace, profile, hotspots, locks, check or off%s%s",
          resolved.preset_names[0] ? ", or a preset: " : "", resolved.preset_names);
     return refuse(request, SETTING_modes, name_option, reason.text, why);
