@@ -138,13 +138,32 @@ SCENARIO(probe_for_functions)
     printf("MPI_Send_c %s\n", dlsym(RTLD_DEFAULT, "MPI_Send_c") ? "found" : "absent");
 }
 
-/* Three phases of 10 barriers, 0.4 s apart. */
+/* Three phases of 10 barriers, 0.4 s apart. Prints when each began. */
 SCENARIO(phases)
 {
+    double start = MPI_Wtime();
     for (int phase = 0; phase < 3; phase++) {
         if (phase > 0)
             usleep(400000);
-        for (int i = 0; i < 10; i++)
+        for (int i = 0; i < 10; i++) {
+            printf("%f\n", MPI_Wtime() - start);
             MPI_Barrier(MPI_COMM_SELF);
+        }
+    }
+}
+
+/* Many quick calls on rank 0, and one receive that waits for 0.1 s or more. */
+SCENARIO(late_sender)
+{
+    int data = 0;
+    if (rank == 0) {
+        for (int i = 0; i < 1000; i++)
+            MPI_Barrier(MPI_COMM_SELF);
+        MPI_Send(&data, 1, MPI_INT, 1, 0, WORLD);
+        MPI_Recv(&data, 1, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Recv(&data, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        usleep(200000);
+        MPI_Send(&data, 1, MPI_INT, 0, 1, WORLD);
     }
 }
