@@ -53,11 +53,12 @@ struct table {
     ARRAY(struct cell) cells;
 };
 
-enum block_kind { BLOCK_PARAGRAPH, BLOCK_LISTING, BLOCK_MARKUP, BLOCK_TABLE };
+enum block_kind { BLOCK_PARAGRAPH, BLOCK_LISTING, BLOCK_MARKUP, BLOCK_PLAIN, BLOCK_TABLE };
 
 struct document_block {
     enum block_kind kind;
     char *text;
+    size_t size; /* kept by the stream that writes the text */
     struct table *table;
 };
 
@@ -65,7 +66,7 @@ struct section {
     int order;
     const char *id, *title;
     bool html_only;
-    ARRAY(struct document_block) blocks;
+    ARRAY(struct document_block *) blocks;
 };
 
 struct document {
@@ -88,6 +89,11 @@ void section_listing(struct section *section, const char *lines);
 FILE *section_markup(struct section *section);
 void html_text(FILE *out, const char *text);
 
+/* The same for text alone, written through text_wrap. `lead` starts the first line, and as many
+ * spaces the others. */
+FILE *section_plain(struct section *section);
+void text_wrap(FILE *out, const char *lead, const char *text);
+
 struct table *section_table(struct section *section, const char *id, const char *title,
                             const struct column *columns);
 
@@ -96,6 +102,19 @@ struct table *section_table(struct section *section, const char *id, const char 
     table_add_row(table, (const struct cell[]){__VA_ARGS__},                                       \
                   sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
 void table_add_row(struct table *table, const struct cell *cells, size_t count);
+
+static inline size_t table_rows(const struct table *table)
+{
+    return table->cells.count / table->column_count;
+}
+
+/* For the renderers. */
+struct shown cell_number(const struct column *column, double number);
+bool block_is_shown(const struct document_block *block, enum format format);
+bool section_is_shown(const struct section *section, enum format format);
+
+/* "text", "json", "html" or "csv", in any case. FORMAT_COUNT for none of them. */
+enum format format_named(const char *name);
 
 void document_write_text(const struct document *document, FILE *out);
 void document_write_html(const struct document *document, FILE *out);

@@ -16,6 +16,7 @@
 
 struct report_options {
     bool totals_only;    /* leave out the parts that need events */
+    bool ended;          /* the job is known to be over, so a node that did not finish is lost */
     bool recompute;      /* ignore stored results */
     bool progress;       /* let report_progress write to stderr */
     bool parallel;       /* the analysis is spread over the tasks of a step */
@@ -187,3 +188,4 @@ json_t *summary_number(double value);
 json_t *summary_text(const char *text);
 json_t *summary_location(struct location location); /* {function, file, line} */
 json_t *summary_ranks(const struct trace *trace, const int32_t *processes, size_t count);
+void summary_write(const json_t *summary, FILE *out);
