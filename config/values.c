@@ -56,9 +56,18 @@ static bool is_one_of(const char *words, const char *text, size_t length)
     return false;
 }
 
+/* Text that is copied from a web page has no-break spaces. */
+static const char *skip_space(const char *text)
+{
+    text += strspn(text, SPACE);
+    while (text[0] == '\xc2' && text[1] == '\xa0')
+        text += 2 + strspn(text + 2, SPACE);
+    return text;
+}
+
 static bool at_end(const char *text)
 {
-    return !text[strspn(text, SPACE)];
+    return !*skip_space(text);
 }
 
 bool parse_flag(const char *text, bool *flag, struct failure *why)
@@ -77,7 +86,7 @@ bool parse_flag(const char *text, bool *flag, struct failure *why)
 static bool read_quantity(const char **text, const struct unit *units, uint64_t bare_factor,
                           uint64_t *value)
 {
-    const char *at = *text + strspn(*text, SPACE);
+    const char *at = skip_space(*text);
     unsigned __int128 digits = 0, scale = 1;
     size_t whole = strspn(at, DIGITS);
     size_t fraction = at[whole] == '.' ? strspn(at + whole + 1, DIGITS) : 0;
@@ -89,7 +98,7 @@ static bool read_quantity(const char **text, const struct unit *units, uint64_t 
     while (fraction--)
         scale *= 10;
 
-    at += strspn(at, SPACE);
+    at = skip_space(at);
     size_t length = strspn(at, LETTERS);
     uint64_t factor = length ? 0 : bare_factor;
     for (const struct unit *unit = units; unit && unit->names; unit++)

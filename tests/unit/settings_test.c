@@ -22,7 +22,8 @@ TEST_ROUNDS(every_default_is_valid_and_prints_back, SETTING_COUNT)
 
 TEST(sizes_are_read_as_people_write_them)
 {
-    const char *same[] = {"2g", "2G", "2 GiB", "2gb", " 2048 MB\r\n", "2.0G", "2147483648"};
+    const char *same[] = {"2g",           "2G",   "2 GiB",      "2gb",
+                          " 2048 MB\r\n", "2.0G", "2\u00a0GiB", "2147483648"};
     const char *wrong[] = {"", "G", "-1G", "1,5G", "1.5", "2 gigs", "2G 1", "1e9", "99999999T"};
     uint64_t bytes;
     for (size_t i = 0; i < COUNT_OF(same); i++)
