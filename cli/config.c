@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/config_suggest.h"
 #include "cli/config_texts.h"
 #include "cli/setting_options.h"
 #include "common/files.h"
@@ -146,6 +147,8 @@ static int config(int argc, char **argv)
         return check(argv + 2);
     if (strcmp(verb, "init") == 0)
         return init(argv + 2);
+    if (strcmp(verb, "suggest") == 0)
+        return argc == 3 ? suggest_filter(argv[2]) : command_usage_error("expected: suggest TRACE");
     if (strcmp(verb, "reference") == 0)
         return reference(argv + 2);
     return show(argc, argv);

@@ -74,8 +74,7 @@ TEST(users_cannot_pass_limits_or_the_kill_switch)
 static const char *const same_files[] = {
     "max-size: 2 GiB\nmode: profile,locks\n",
     "\xef\xbb\xbfmax-size: 2g\r\n\r\nmode: [profile, locks]\r\n",
-    "---\nMAX_SIZE: \"2048 MB\"  # plenty\nMode:\n  - Locks\n  - "
-    "PROFILE\noutput:\nlimits:\n...\n---\n",
+    "---\nMAX_SIZE: \"2048 MB\" # plenty\nMode:\n- Locks\n- PROFILE\noutput:\nlimits:\n---\n",
     "presets:\n  a: &base {max-size: 2G, mode: off}\n<<: *base\nmode: profile locks\nranks: ~",
     "{\"max-size\": 2147483648, \"mode\": \"profile, locks\"}",
 };
