@@ -29,6 +29,7 @@ enum wait_kind {
     WAIT_EARLY_REDUCE,
     WAIT_EARLY_SCAN,
     WAIT_NEIGHBOURS,
+    WAIT_MANAGEMENT, /* in MPI_Comm_split, MPI_Win_fence, collective I/O and their like */
     WAIT_KINDS
 };
 
@@ -130,11 +131,12 @@ struct clock_summary {
 enum { TOP_CAUSES = 64, LATE_SAMPLES = 32, MATRIX_SIDE = 64, ACTIVITY_BINS = 200 };
 
 struct analysis_totals {
-    int64_t begin, end;  /* what is covered */
-    int64_t wanted_end;  /* later than `end` if the deadline came first */
-    uint64_t events;     /* that were read */
-    bool lossy;          /* calls or ranks are missing, so that waits are lower bounds */
-    uint32_t processes;  /* that have events and are selected */
+    int64_t begin, end; /* what is covered */
+    int64_t wanted_end; /* later than `end` if the deadline came first */
+    uint64_t events;    /* that were read */
+    bool is_whole;      /* every rank, from start to end */
+    bool lossy;         /* calls or ranks are missing, so that waits are lower bounds */
+    uint32_t processes; /* that have events and are selected */
     struct clock_summary clocks;
 
     uint64_t matched;

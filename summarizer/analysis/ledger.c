@@ -1,0 +1,238 @@
+#include "summarizer/analysis/ledger.h"
+
+enum { REVERSAL_LIMIT = 1 << 20 };
+
+void ledger_init(struct ledger *ledger, const struct plan *plan)
+{
+    *ledger = (struct ledger){.plan = plan, .counts.ideal_end = plan->span.begin};
+    (void)ARRAY_AT(ledger->processes, plan->trace->processes.count - 1);
+    (void)ARRAY_AT(ledger->matrix, (size_t)plan->matrix_side * plan->matrix_side - 1);
+    (void)ARRAY_AT(ledger->collectives, plan->trace->sites.count);
+    (void)ARRAY_AT(ledger->activity, (size_t)(span_length(plan->span) >> plan->bin_shift));
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    ARRAY_FREE(ledger->charges);
+    ARRAY_FREE(ledger->codes);
+    ARRAY_FREE(ledger->processes);
+    ARRAY_FREE(ledger->matrix);
+    ARRAY_FREE(ledger->collectives);
+    ARRAY_FREE(ledger->activity);
+    ARRAY_FREE(ledger->path);
+    ARRAY_FREE(ledger->reversals);
+    map_free(&ledger->charge_index);
+    map_free(&ledger->code_index);
+    map_free(&ledger->shares);
+    map_free(&ledger->reversal_index);
+}
+
+void ledger_spread(struct ledger *ledger, enum activity activity, struct time_span span,
+                   double share)
+{
+    const struct plan *plan = ledger->plan;
+    for (int64_t time = span.begin; time < span.end;) {
+        int64_t bin = (time - plan->span.begin) >> plan->bin_shift;
+        int64_t until = MIN(span.end, plan->span.begin + ((bin + 1) << plan->bin_shift));
+        *ledger_bin(ledger, activity, bin) += (int64_t)((double)(until - time) * share);
+        time = until;
+    }
+}
+
+bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns, const struct wait_case *b)
+{
+    if (a_ns != b_ns)
+        return a_ns > b_ns;
+    return a->begin != b->begin ? a->begin < b->begin : a->stream < b->stream;
+}
+
+static uint32_t find_code(struct ledger *ledger, struct stretch code)
+{
+    uint64_t index = map_get(&ledger->code_index, stretch_key(code));
+    if (!index) {
+        ARRAY_ADD(ledger->codes)->code = code;
+        index = ledger->codes.count;
+        map_put(&ledger->code_index, stretch_key(code), index);
+    }
+    return (uint32_t)index - 1;
+}
+
+ALWAYS_INLINE struct charge *find_charge(struct ledger *ledger, const struct wait_site *wait,
+                                         struct stretch code)
+{
+    uint64_t sites = (uint64_t)wait->site << 32 | wait->late_site;
+    uint64_t key = hash_mix(sites, stretch_key(code)) + wait->kind;
+    uint64_t index = map_get(&ledger->charge_index, key);
+    if (UNLIKELY(!index)) {
+        *ARRAY_ADD(ledger->charges) = (struct charge){
+            .waits = {.kind = wait->kind, .site = wait->site, .late_site = wait->late_site},
+            .code = find_code(ledger, code),
+            .worst_ns = -1};
+        index = ledger->charges.count;
+        map_put(&ledger->charge_index, key, index);
+    }
+    return &ledger->charges.items[index - 1];
+}
+
+ALWAYS_INLINE void add_share(struct ledger *ledger, uint64_t key, int64_t ns)
+{
+    struct map_entry *entry = ledger->shares.capacity ? map_probe(&ledger->shares, key) : NULL;
+    if (LIKELY(entry && entry->value))
+        entry->value += (uint64_t)ns;
+    else if (ns)
+        map_put(&ledger->shares, key, (uint64_t)ns);
+}
+
+/* Each slot keeps the longest of the stretches that hash to it. */
+ALWAYS_INLINE void keep_sample(struct charged_code *code, struct late_stretch sample)
+{
+    uint64_t scrambled = (uint64_t)sample.end * UINT64_C(0x9e3779b97f4a7c15);
+    struct late_stretch *kept = &code->samples[(scrambled >> 32) % LATE_SAMPLES];
+    int64_t longer = (sample.end - sample.begin) - (kept->end - kept->begin);
+    if (longer > 0 || (!longer && (sample.end != kept->end ? sample.end < kept->end
+                                                           : sample.stream < kept->stream)))
+        *kept = sample;
+}
+
+ALWAYS_INLINE void keep_worst(struct charge *charge, int64_t ns, const struct wait_case *wait)
+{
+    if (UNLIKELY(ns >= charge->worst_ns) &&
+        wait_is_worse(ns, wait, charge->worst_ns, &charge->waits.worst)) {
+        charge->worst_ns = ns;
+        charge->waits.worst = *wait;
+    }
+}
+
+void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const struct mark *blamed,
+                     size_t count)
+{
+    const struct trace_stream *streams = ledger->plan->trace->streams.items;
+    uint32_t process = streams[wait->worst.stream].process;
+    ledger->processes.items[process].wait_ns[wait->kind] += wait->ns;
+    for (const struct mark *mark = blamed; mark < blamed + count; mark++) {
+        struct charge *charge = find_charge(ledger, wait, mark->code);
+        charge->waits.count += mark == blamed;
+        charge->waits.ns += mark->ns;
+        if (mark->stream == wait->worst.late_stream)
+            charge->direct_ns += mark->ns;
+        keep_worst(charge, mark->ns, &wait->worst);
+        add_share(ledger, share_key(charge->code, streams[mark->stream].process, SHARE_LATE),
+                  mark->ns);
+        add_share(ledger, share_key(charge->code, process, SHARE_WAITING), mark->ns);
+        if (mark->ns >= LEAST_MARK_NS)
+            keep_sample(&ledger->codes.items[charge->code],
+                        (struct late_stretch){mark->begin, mark->end, mark->stream});
+    }
+}
+
+void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal)
+{
+    int64_t bin = (reversal->sent - ledger->plan->span.begin) >> ledger->plan->bin_shift;
+    uint64_t key = hash_mix((uint64_t)reversal->from_node << 32 | reversal->to_node, (uint64_t)bin);
+    uint64_t index = map_get(&ledger->reversal_index, key);
+    if (index) {
+        struct reversal *kept = &ledger->reversals.items[index - 1];
+        int64_t worse = (reversal->sent - reversal->received) - (kept->sent - kept->received);
+        if (worse > 0 || (!worse && reversal->sent < kept->sent))
+            *kept = *reversal;
+    } else if (ledger->reversals.count < REVERSAL_LIMIT) {
+        *ARRAY_ADD(ledger->reversals) = *reversal;
+        map_put(&ledger->reversal_index, key, ledger->reversals.count);
+    }
+}
+
+void ledger_send(const struct ledger *ledger, mail *out)
+{
+    mail_put(out, &ledger->counts, sizeof ledger->counts);
+    MAIL_PUT_ARRAY(out, ledger->charges);
+    MAIL_PUT_ARRAY(out, ledger->codes);
+    MAIL_PUT_ARRAY(out, ledger->processes);
+    MAIL_PUT_ARRAY(out, ledger->matrix);
+    MAIL_PUT_ARRAY(out, ledger->collectives);
+    MAIL_PUT_ARRAY(out, ledger->activity);
+    MAIL_PUT_ARRAY(out, ledger->path);
+    MAIL_PUT_ARRAY(out, ledger->reversals);
+    for (size_t i = 0; i < ledger->shares.capacity; i++)
+        if (ledger->shares.entries[i].value)
+            mail_put(out, &ledger->shares.entries[i], sizeof(struct map_entry));
+}
+
+static void merge_counts(struct ledger_counts *to, const struct ledger_counts *from)
+{
+    to->events += from->events;
+    to->matched += from->matched;
+    to->unmatched += from->unmatched;
+    to->reversed += from->reversed;
+    to->cancelled += from->cancelled;
+    to->gaps += from->gaps;
+    to->imbalance_ns += from->imbalance_ns;
+    to->ideal_end = MAX(to->ideal_end, from->ideal_end);
+}
+
+static void merge_charges(struct ledger *to, const struct ledger *from)
+{
+    ARRAY_EACH (other, from->charges) {
+        struct charge *charge = find_charge(to, &other->waits, from->codes.items[other->code].code);
+        charge->waits.count += other->waits.count;
+        charge->waits.ns += other->waits.ns;
+        charge->direct_ns += other->direct_ns;
+        keep_worst(charge, other->worst_ns, &other->waits.worst);
+    }
+    ARRAY_EACH (other, from->codes) {
+        uint32_t code = find_code(to, other->code);
+        for (size_t i = 0; i < LATE_SAMPLES; i++)
+            if (other->samples[i].end > other->samples[i].begin)
+                keep_sample(&to->codes.items[code], other->samples[i]);
+    }
+}
+
+static void merge_tables(struct ledger *to, const struct ledger *from)
+{
+    for (size_t i = 0; i < from->processes.count; i++)
+        for (size_t kind = 0; kind < WAIT_KINDS; kind++)
+            to->processes.items[i].wait_ns[kind] += from->processes.items[i].wait_ns[kind];
+    for (size_t i = 0; i < from->matrix.count; i++) {
+        to->matrix.items[i].messages += from->matrix.items[i].messages;
+        to->matrix.items[i].bytes += from->matrix.items[i].bytes;
+    }
+    for (size_t i = 0; i < from->collectives.count; i++) {
+        struct collective_site *site = &to->collectives.items[i];
+        const struct collective_site *other = &from->collectives.items[i];
+        site->members = MAX(site->members, other->members);
+        site->calls += other->calls;
+        site->bytes += other->bytes;
+        site->ns += other->ns;
+        site->wait_ns += other->wait_ns;
+    }
+    for (size_t i = 0; i < from->activity.count; i++) {
+        to->activity.items[i].useful_ns += from->activity.items[i].useful_ns;
+        to->activity.items[i].wait_ns += from->activity.items[i].wait_ns;
+        to->activity.items[i].transfer_ns += from->activity.items[i].transfer_ns;
+        to->activity.items[i].io_ns += from->activity.items[i].io_ns;
+    }
+    ARRAY_EACH (sample, from->path)
+        *ARRAY_ADD(to->path) = *sample;
+    ARRAY_EACH (reversal, from->reversals)
+        ledger_add_reversal(to, reversal);
+}
+
+void ledger_merge(struct ledger *ledger, const mail *in)
+{
+    struct mail_reader reader = mail_read(in);
+    struct ledger other = {0};
+    if (mail_get(&reader, &other.counts, sizeof other.counts) &&
+        MAIL_GET_ARRAY(&reader, other.charges) && MAIL_GET_ARRAY(&reader, other.codes) &&
+        MAIL_GET_ARRAY(&reader, other.processes) && MAIL_GET_ARRAY(&reader, other.matrix) &&
+        MAIL_GET_ARRAY(&reader, other.collectives) && MAIL_GET_ARRAY(&reader, other.activity) &&
+        MAIL_GET_ARRAY(&reader, other.path) && MAIL_GET_ARRAY(&reader, other.reversals)) {
+        merge_counts(&ledger->counts, &other.counts);
+        merge_charges(ledger, &other);
+        merge_tables(ledger, &other);
+        for (struct map_entry share; mail_get(&reader, &share, sizeof share);) {
+            uint32_t code = find_code(ledger, other.codes.items[share.key >> 33].code);
+            add_share(ledger, share_key(code, (uint32_t)share.key, share.key >> 32 & 1),
+                      (int64_t)share.value);
+        }
+    }
+    ledger_free(&other);
+}

@@ -1,0 +1,107 @@
+/* What a replay adds up. Sums are whole numbers and ties are broken by time and stream, so ledgers
+ * merge to the same result however the work was divided. */
+#pragma once
+
+#include "common/map.h"
+#include "summarizer/analysis/mail.h"
+#include "summarizer/analysis/plan.h"
+#include "summarizer/analysis/trail.h"
+
+/* The part of one wait_site's waiting that began in one stretch of code. */
+struct charge {
+    struct wait_site waits;
+    uint32_t code; /* index into the ledger's codes */
+    int64_t direct_ns;
+    int64_t worst_ns;
+};
+
+struct charged_code {
+    struct stretch code;
+    struct late_stretch samples[LATE_SAMPLES];
+};
+
+enum share_role { SHARE_LATE, SHARE_WAITING };
+
+/* One sample of the critical path, or of what would be the path if the run ended there. */
+struct path_sample {
+    int64_t since; /* when the path came to this stream */
+    struct stretch code;
+    uint32_t number;
+    uint32_t stream; /* while sampling: that of the sample before */
+};
+
+struct ledger_counts {
+    uint64_t events, matched, unmatched, reversed, cancelled, gaps;
+    int64_t imbalance_ns;
+    int64_t ideal_end; /* the latest, not a sum */
+};
+
+/* A message from one node that seemed to reach another before it was sent. */
+struct reversal {
+    int64_t sent, received;
+    uint32_t from_node, to_node;
+};
+
+struct ledger {
+    const struct plan *plan;
+    struct ledger_counts counts;
+    ARRAY(struct charge) charges;
+    ARRAY(struct charged_code) codes;
+    struct map charge_index, code_index;
+    struct map shares;                         /* share_key to ns */
+    ARRAY(struct process_waits) processes;     /* by process */
+    ARRAY(struct matrix_cell) matrix;          /* as in struct analysis */
+    ARRAY(struct collective_site) collectives; /* by site */
+    ARRAY(struct activity_bin) activity;       /* useful_ns holds all of the threads' time */
+    ARRAY(struct path_sample) path;
+    ARRAY(struct reversal) reversals; /* the worst of each pair of nodes in each bin */
+    struct map reversal_index;
+};
+
+void ledger_init(struct ledger *ledger, const struct plan *plan);
+void ledger_free(struct ledger *ledger);
+void ledger_send(const struct ledger *ledger, mail *out);
+void ledger_merge(struct ledger *ledger, const mail *in);
+
+/* Books one wait, whose `ns` is split among `blamed`. */
+void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const struct mark *blamed,
+                     size_t count);
+void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal);
+
+/* Whether case `a`, which cost `a_ns`, is worse than case `b`. */
+bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns,
+                   const struct wait_case *b);
+
+ALWAYS_INLINE uint64_t share_key(uint32_t code, uint32_t process, enum share_role role)
+{
+    return (uint64_t)code << 33 | (uint64_t)role << 32 | process;
+}
+
+enum activity {
+    ACTIVITY_ALL = offsetof(struct activity_bin, useful_ns),
+    ACTIVITY_WAIT = offsetof(struct activity_bin, wait_ns),
+    ACTIVITY_TRANSFER = offsetof(struct activity_bin, transfer_ns),
+    ACTIVITY_IO = offsetof(struct activity_bin, io_ns),
+};
+
+ALWAYS_INLINE int64_t *ledger_bin(struct ledger *ledger, enum activity activity, int64_t bin)
+{
+    return (int64_t *)((char *)&ledger->activity.items[bin] + activity);
+}
+
+/* The activity took `share` of `span`, which lies within the plan's. */
+void ledger_spread(struct ledger *ledger, enum activity activity, struct time_span span,
+                   double share);
+
+ALWAYS_INLINE void ledger_add_activity(struct ledger *ledger, enum activity activity,
+                                       struct time_span span)
+{
+    const struct plan *plan = ledger->plan;
+    int64_t bin = (span.begin - plan->span.begin) >> plan->bin_shift;
+    if (span.end == span.begin)
+        return;
+    if (LIKELY(bin == (span.end - plan->span.begin) >> plan->bin_shift))
+        *ledger_bin(ledger, activity, bin) += span_length(span);
+    else
+        ledger_spread(ledger, activity, span, 1);
+}

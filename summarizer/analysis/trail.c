@@ -1,0 +1,165 @@
+#include "summarizer/analysis/trail.h"
+
+enum {
+    MARK_LIFETIMES = 32, /* a mark outranks shorter ones for so many times its own length */
+    NOISE_SHARE = 8,     /* an excess this many times below the largest is not blamed */
+};
+
+struct trail *trail_copy(struct trail_pool *pool, const struct trail *trail)
+{
+    struct trail *copy = pool->spare;
+    if (copy)
+        pool->spare = copy->next_spare;
+    else
+        copy = allocate(1, sizeof *copy);
+    if (trail)
+        *copy = *trail;
+    else
+        copy->count = 0;
+    copy->holders = 1;
+    return copy;
+}
+
+void trail_pool_free(struct trail_pool *pool)
+{
+    while (pool->spare) {
+        struct trail *trail = pool->spare;
+        pool->spare = trail->next_spare;
+        free(trail);
+    }
+}
+
+static int64_t expiry(const struct mark *mark)
+{
+    return mark->end + MARK_LIFETIMES * mark->ns;
+}
+
+void trail_add(struct trail_pool *pool, struct trail **trail, const struct mark *mark,
+               int64_t last_heard)
+{
+    struct trail *to = *trail;
+    struct mark added = *mark;
+    uint32_t count = to ? to->count : 0, replaced = count;
+    int64_t weakest = count == TRAIL_MARKS ? expiry(mark) : INT64_MIN;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct mark *old = &to->marks[i];
+        if (stretch_equal(old->code, mark->code) && old->stream == mark->stream) {
+            bool same_loop = old->end > last_heard;
+            if (same_loop) {
+                added.begin = old->begin;
+                added.ns += old->ns;
+            }
+            if (same_loop || mark->ns > old->ns / NOISE_SHARE) {
+                replaced = i;
+                break;
+            }
+        }
+        if (expiry(old) < weakest) {
+            weakest = expiry(old);
+            replaced = i;
+        }
+    }
+    if (replaced == TRAIL_MARKS)
+        return;
+    if (!to || to->holders > 1) {
+        *trail = trail_copy(pool, to);
+        trail_release(pool, to);
+        to = *trail;
+    }
+    if (replaced == count)
+        to->count = ++count;
+    for (uint32_t i = replaced; i + 1 < count; i++)
+        to->marks[i] = to->marks[i + 1];
+    to->marks[count - 1] = added;
+}
+
+/* The two paths are one up to the end of any stretch that both have. */
+static int64_t last_in_common(const struct trail *late, const struct trail *own, uint32_t stream,
+                              int64_t agreed)
+{
+    for (uint32_t i = late->count; i-- && late->marks[i].end > agreed;) {
+        const struct mark *mark = &late->marks[i];
+        if (mark->stream == stream)
+            return mark->end;
+        for (uint32_t j = 0; own && j < own->count; j++)
+            if (own->marks[j].end == mark->end && own->marks[j].stream == mark->stream)
+                return mark->end;
+    }
+    return agreed;
+}
+
+static size_t marks_after(const struct trail *trail, int64_t time, struct mark *marks)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; trail && i < trail->count; i++) {
+        const struct mark *mark = &trail->marks[i];
+        if (mark->end <= time)
+            continue;
+        marks[count] = *mark;
+        if (mark->begin < time)
+            marks[count].ns = (int64_t)((double)mark->ns * (double)(mark->end - time) /
+                                        (double)(mark->end - mark->begin));
+        count++;
+    }
+    return count;
+}
+
+static void offset_marks(struct mark *late, struct mark *own)
+{
+    int64_t both = MIN(late->ns, own->ns);
+    late->ns -= both;
+    own->ns -= both;
+}
+
+/* Leaves in `late` only the work that the waiting side did not do as well. Work that ends in
+ * different calls, as on two sides of an `if`, is known by its like length. */
+static void keep_excess(struct mark *late, size_t late_count, struct mark *own, size_t own_count)
+{
+    for (size_t j = own_count; j--;) {
+        int64_t whole = own[j].ns;
+        for (size_t i = late_count; i--;)
+            if (stretch_equal(late[i].code, own[j].code))
+                offset_marks(&late[i], &own[j]);
+        for (size_t i = late_count; i-- && own[j].ns == whole;)
+            if (llabs(late[i].ns - whole) < whole / 4)
+                offset_marks(&late[i], &own[j]);
+    }
+}
+
+size_t trail_blame(const struct stamp *late, const struct trail *own, uint32_t stream,
+                   int64_t agreed, int64_t ns, struct mark blamed[TRAIL_MARKS + 1])
+{
+    size_t count = 0;
+    int64_t explained = 0;
+    if (late->trail && ns >= LEAST_MARK_NS) {
+        struct mark own_marks[TRAIL_MARKS];
+        agreed = last_in_common(late->trail, own, stream, agreed);
+        size_t found = marks_after(late->trail, agreed, blamed);
+        keep_excess(blamed, found, own_marks, marks_after(own, agreed, own_marks));
+        int64_t largest = 0;
+        for (size_t i = 0; i < found; i++)
+            largest = MAX(largest, blamed[i].ns);
+        for (size_t i = 0; i < found; i++) {
+            if (blamed[i].ns > largest / NOISE_SHARE) {
+                explained += blamed[i].ns;
+                blamed[count++] = blamed[i];
+            }
+        }
+    }
+    if (count && explained >= ns / 2) {
+        int64_t left = ns;
+        for (size_t i = 1; i < count; i++) {
+            blamed[i].ns = (int64_t)((double)blamed[i].ns / (double)explained * (double)ns);
+            left -= blamed[i].ns;
+        }
+        blamed[0].ns = left;
+        return count;
+    }
+    /* No long stretch accounts for it: it goes to the code that led up to the late call. */
+    blamed[count] = (struct mark){.begin = late->time - (ns - explained),
+                                  .end = late->time,
+                                  .ns = ns - explained,
+                                  .code = {late->after, late->site},
+                                  .stream = late->stream};
+    return count + 1;
+}

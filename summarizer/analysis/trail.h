@@ -1,0 +1,84 @@
+/* A trail is the few stretches that matter most on the critical path up to some moment. A thread
+ * adds its own, and takes over its partner's trail whenever it waits. So a wait is explained by
+ * what the late side's trail has and the waiting side's has not, however long the chain was. */
+#pragma once
+
+#include "summarizer/analysis/analysis.h"
+
+enum {
+    TRAIL_MARKS = 4,
+    LEAST_MARK_NS = 1000, /* shorter stretches leave no mark, and shorter waits follow no chain */
+};
+
+struct mark {
+    int64_t begin, end;
+    int64_t ns; /* less than end - begin, if it stands for a loop's many visits */
+    struct stretch code;
+    uint32_t stream;
+};
+
+/* Shared, and copied before it is changed. NULL is the empty trail. */
+struct trail {
+    uint32_t holders, count;
+    struct mark marks[TRAIL_MARKS]; /* oldest first */
+    struct trail *next_spare;
+};
+
+struct trail_pool {
+    struct trail *spare;
+};
+
+/* The state of a thread as it begins a call that others may wait for. */
+struct stamp {
+    int64_t time;
+    int64_t ideal; /* the same moment on the ideal network */
+    struct trail *trail;
+    uint32_t stream, site;
+    uint32_t after;       /* the site of the call before */
+    uint32_t origin;      /* the stream on which the path's latest sample fell */
+    uint32_t next_sample; /* the number of the one after that */
+};
+
+ALWAYS_INLINE bool stretch_equal(struct stretch a, struct stretch b)
+{
+    return a.after == b.after && a.before == b.before;
+}
+
+ALWAYS_INLINE uint64_t stretch_key(struct stretch code)
+{
+    return (uint64_t)code.after << 32 | code.before;
+}
+
+ALWAYS_INLINE struct trail *trail_hold(struct trail *trail)
+{
+    if (trail)
+        trail->holders++;
+    return trail;
+}
+
+ALWAYS_INLINE void trail_release(struct trail_pool *pool, struct trail *trail)
+{
+    if (trail && !--trail->holders) {
+        trail->next_spare = pool->spare;
+        pool->spare = trail;
+    }
+}
+
+ALWAYS_INLINE void stamp_copy(struct stamp *to, const struct stamp *from)
+{
+    *to = *from;
+    trail_hold(to->trail);
+}
+
+struct trail *trail_copy(struct trail_pool *pool, const struct trail *trail);
+void trail_pool_free(struct trail_pool *pool);
+
+/* Visits of the same code add up, unless the thread has heard from another since the last. */
+void trail_add(struct trail_pool *pool, struct trail **trail, const struct mark *mark,
+               int64_t last_heard);
+
+/* Splits a wait of `ns` among the stretches that made `late` later than `own`, the trail of the
+ * waiting `stream`. What came before `agreed`, when the two were last in step, has no part in it.
+ * Fills in `blamed`, whose `ns` add up to the wait, and returns how many. */
+size_t trail_blame(const struct stamp *late, const struct trail *own, uint32_t stream,
+                   int64_t agreed, int64_t ns, struct mark blamed[TRAIL_MARKS + 1]);
