@@ -1,0 +1,589 @@
+/* The second pass over a process's events, which numbers its messages and writes its streams. */
+#include "summarizer/import/archive.h"
+#include "summarizer/import/assembler.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter" /* the library fixes the signatures */
+
+enum {
+    DOUBTFUL_RECEIVES = 1 << 30, /* are numbered from here, where no send is */
+};
+
+struct thread {
+    struct assembler assembler;
+    struct map sites;
+    uint64_t paused_since;
+};
+
+struct open_request {
+    uint32_t id, number;
+};
+
+struct import {
+    struct archive *archive;
+    struct builder *builder;
+    uint32_t process, built_process;
+    double ns_per_tick;
+    bool order_may_slip; /* messages or collectives may be missing from the middle */
+    TABLE(struct thread) threads;
+    struct thread *thread; /* of the current event... */
+    uint64_t now;          /* ...and its time */
+    OTF2_LocationRef location;
+    uint64_t first_time, last_time, paused_ns;
+    size_t next_outcome;
+    struct map requests; /* by OTF2's id: a struct open_request */
+    ARRAY(uint32_t) free_ids;
+    uint32_t last_id;
+};
+
+#define EVENT OTF2_LocationRef location, OTF2_TimeStamp time, void *data, OTF2_AttributeList *list
+
+static struct thread *thread_at(struct import *import, OTF2_LocationRef location)
+{
+    const struct archive_location *known = TABLE_FIND(import->archive->locations, location);
+    uint64_t key = known && known->only_metrics ? OTF2_UNDEFINED_LOCATION : location;
+    struct thread *thread = TABLE_FIND(import->threads, key);
+    if (!thread) {
+        thread = TABLE_ADD(import->threads, key);
+        thread->assembler.builder = import->builder;
+        thread->assembler.stream = builder_add_stream(import->builder, import->built_process);
+    }
+    return thread;
+}
+
+static struct import *begin_event(void *data, OTF2_LocationRef location, OTF2_TimeStamp time)
+{
+    struct import *import = data;
+    if (location != import->location) {
+        import->location = location;
+        import->thread = thread_at(import, location);
+    }
+    uint64_t origin = import->archive->earliest_tick;
+    double ns = (double)(MAX(time, origin) - origin) * import->ns_per_tick;
+    import->now = 1 + (uint64_t)MIN(ns, (double)(INT64_MAX / 4));
+    import->first_time = import->first_time ?: import->now;
+    import->last_time = MAX(import->last_time, import->now);
+    return import;
+}
+
+struct site_name {
+    enum function_id function;
+    OTF2_StringRef name, file;
+    uint32_t line;
+};
+
+static uint16_t site_of(struct import *import, struct site_name site)
+{
+    struct thread *thread = import->thread;
+    uint64_t key =
+        hash_mix(hash_mix(0, key_of(site.function, site.name)), key_of(site.file, site.line));
+    uint64_t known = map_get(&thread->sites, key);
+    if (known)
+        return (uint16_t)known;
+    uint16_t added = builder_add_site(import->builder, thread->assembler.stream, site.function,
+                                      archive_text(import->archive, site.name),
+                                      archive_text(import->archive, site.file), site.line);
+    if (added)
+        map_put(&thread->sites, key, added);
+    import->archive->shortfalls.unnamed_calls += !added;
+    return added;
+}
+
+/* A call made by `caller`, on a line that is not known. */
+static struct site_name call_from(const struct region *caller, enum function_id function)
+{
+    if (!caller || caller->function != FUNCTION_REGION)
+        return (struct site_name){function, OTF2_UNDEFINED_STRING, OTF2_UNDEFINED_STRING, 0};
+    return (struct site_name){function, caller->name, caller->file, 0};
+}
+
+static const struct region *current_region(const struct import *import)
+{
+    const struct open_call *top = assembler_top(&import->thread->assembler);
+    return top ? TABLE_FIND(import->archive->regions, top->region) : NULL;
+}
+
+static void set_place(const struct archive *archive, struct site_name *site, uint32_t reference)
+{
+    const struct source_place *place = TABLE_FIND(archive->places, reference);
+    if (place) {
+        site->file = place->file;
+        site->line = place->line;
+    }
+}
+
+static void read_attributes(const struct archive *archive, const OTF2_AttributeList *list,
+                            struct site_name *site, struct open_call *call)
+{
+    for (uint32_t i = OTF2_AttributeList_GetNumberOfElements(list); i-- > 0;) {
+        OTF2_AttributeRef attribute;
+        OTF2_Type type;
+        OTF2_AttributeValue value;
+        OTF2_AttributeList_GetAttributeByIndex(list, i, &attribute, &type, &value);
+        if (attribute == archive->place_attribute && type == OTF2_TYPE_SOURCE_CODE_LOCATION)
+            set_place(archive, site, value.sourceCodeLocationRef);
+        else if (attribute == archive->calls_attribute && type == OTF2_TYPE_UINT32)
+            call->calls = value.uint32;
+        else if (attribute == archive->caller_attribute && type == OTF2_TYPE_STRING &&
+                 site->function != FUNCTION_REGION)
+            site->name = value.stringRef;
+    }
+}
+
+static OTF2_CallbackCode enter(struct import *import, OTF2_RegionRef reference,
+                               const struct calling_context *caller, const OTF2_AttributeList *list)
+{
+    struct archive *archive = import->archive;
+    const struct region *region = TABLE_FIND(archive->regions, reference);
+    if (!region || region->function == FUNCTION_UNKNOWN)
+        return OTF2_CALLBACK_SUCCESS;
+    struct open_call call = {
+        .region = reference, .function = region->function, .begin = import->now};
+    struct site_name site = {FUNCTION_REGION, region->name, region->file, region->line};
+    if (region->function != FUNCTION_REGION && caller) {
+        site = call_from(TABLE_FIND(archive->regions, caller->region), region->function);
+        set_place(archive, &site, caller->place);
+    } else if (region->function != FUNCTION_REGION) {
+        site = call_from(current_region(import), region->function);
+    }
+    read_attributes(archive, list, &site, &call);
+    call.site = site_of(import, site);
+    assembler_enter(&import->thread->assembler, call);
+    archive->shortfalls.blind_exchanges +=
+        archive->shortfalls.from_eztrace &&
+        function_table[call.function].pattern == PATTERN_SEND_RECEIVE;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
+{
+    return enter(begin_event(data, location, time), region, NULL, list);
+}
+
+static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
+{
+    struct import *import = begin_event(data, location, time);
+    assembler_leave(&import->thread->assembler, region, import->now);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_context_enter(EVENT, OTF2_CallingContextRef reference, uint32_t unwound)
+{
+    struct import *import = begin_event(data, location, time);
+    const struct calling_context *context =
+        TABLE_FIND(import->archive->calling_contexts, reference);
+    if (!context)
+        return OTF2_CALLBACK_SUCCESS;
+    return enter(import, context->region,
+                 TABLE_FIND(import->archive->calling_contexts, context->parent), list);
+}
+
+static OTF2_CallbackCode on_context_leave(EVENT, OTF2_CallingContextRef reference)
+{
+    struct import *import = data;
+    const struct calling_context *context =
+        TABLE_FIND(import->archive->calling_contexts, reference);
+    return context ? on_leave(location, time, data, list, context->region) : OTF2_CALLBACK_SUCCESS;
+}
+
+static bool is_in_mpi(const struct import *import)
+{
+    const struct open_call *top = assembler_top(&import->thread->assembler);
+    return top && top->function != FUNCTION_REGION;
+}
+
+/* Where the tracer recorded no MPI call around it, the part becomes a call of `function`. */
+static OTF2_CallbackCode add_part(struct import *import, enum function_id function,
+                                  struct record part)
+{
+    struct assembler *assembler = &import->thread->assembler;
+    bool bare = !is_in_mpi(import);
+    if (bare)
+        assembler_enter(assembler,
+                        (struct open_call){
+                            .region = OTF2_UNDEFINED_REGION,
+                            .site = site_of(import, call_from(current_region(import), function)),
+                            .function = function,
+                            .begin = import->now,
+                        });
+    assembler_add_part(assembler, part);
+    if (bare)
+        assembler_leave(assembler, OTF2_UNDEFINED_REGION, import->now);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+/* EZTrace never closes a request, but uses its id again. */
+static uint32_t open_request(struct import *import, uint64_t request, uint32_t number)
+{
+    uint32_t id = (uint32_t)map_get(&import->requests, request);
+    if (!id)
+        id = import->free_ids.count ? import->free_ids.items[--import->free_ids.count]
+                                    : ++import->last_id;
+    map_put(&import->requests, request, key_of(number, id));
+    return id;
+}
+
+/* All zero if it is not open. */
+static struct open_request close_request(struct import *import, uint64_t request)
+{
+    uint64_t both = map_take(&import->requests, request);
+    if (both)
+        *ARRAY_ADD(import->free_ids) = (uint32_t)both;
+    return (struct open_request){.id = (uint32_t)both, .number = (uint32_t)(both >> 32)};
+}
+
+static void declare(struct import *import, struct membership *membership)
+{
+    const struct context *context = &import->archive->contexts.items[membership->context];
+    if (context->kind == COMM_WORLD) {
+        membership->own_comm = WORLD_COMM_ID;
+        return;
+    }
+    struct comm_definition definition = {
+        .kind = context->kind == COMM_GROUPED && !context->members ? COMM_SELF : context->kind,
+        .order = membership->context,
+        .salt = context->members ? 0 : import->process,
+        .created = 1,
+        .rank = membership->rank,
+        .size = context->sizes[membership->side],
+        .remote_size = context->sizes[!membership->side],
+        .side = membership->side,
+    };
+    membership->own_comm = builder_add_comm(import->builder, import->built_process, definition,
+                                            archive_text(import->archive, context->name));
+}
+
+static struct membership *membership_of(struct import *import, enum comm_kind kind,
+                                        uint32_t reference)
+{
+    struct membership *membership =
+        archive_membership(import->archive, import->process, kind, reference);
+    if (membership && !membership->own_comm)
+        declare(import, membership);
+    return membership;
+}
+
+/* Gives EVENT_CALL if there is no such peer, as for MPI_PROC_NULL. A `number` of 0 is the next. */
+static struct record message_end(struct import *import, uint8_t kind, struct outcome end,
+                                 uint32_t number)
+{
+    struct archive *archive = import->archive;
+    struct membership *membership = membership_of(import, COMM_GROUPED, end.context);
+    int32_t peer = membership ? archive_peer(archive, membership, end.peer) : PEER_NONE;
+    if (peer == PEER_NONE)
+        return (struct record){.kind = EVENT_CALL};
+    if (!number) {
+        bool sending = kind == EVENT_SEND;
+        struct channel *channel =
+            archive_channel(archive, import->process, membership, peer, end.tag, sending);
+        bool doubtful = import->order_may_slip && channel->sends != channel->receives &&
+                        channel->sends && channel->receives;
+        archive->shortfalls.doubtful_ends += doubtful;
+        number = sending ? ++channel->sends_numbered
+                         : ++channel->receives_numbered + (doubtful ? DOUBTFUL_RECEIVES : 0);
+    }
+    return (struct record){.kind = kind,
+                           .comm = membership->own_comm,
+                           .peer = peer,
+                           .tag = (int32_t)end.tag,
+                           .number = number,
+                           .bytes = end.bytes};
+}
+
+static OTF2_CallbackCode on_send(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                 uint64_t bytes)
+{
+    struct import *import = begin_event(data, location, time);
+    return add_part(import, FUNCTION_Send,
+                    message_end(import, EVENT_SEND, (struct outcome){comm, peer, tag, bytes}, 0));
+}
+
+static OTF2_CallbackCode on_isend(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                  uint64_t bytes, uint64_t request)
+{
+    struct import *import = begin_event(data, location, time);
+    struct record send =
+        message_end(import, EVENT_SEND, (struct outcome){comm, peer, tag, bytes}, 0);
+    if (send.kind == EVENT_SEND)
+        send.request = open_request(import, request, 0);
+    return add_part(import, FUNCTION_Isend, send);
+}
+
+static OTF2_CallbackCode on_receive(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                    uint64_t bytes)
+{
+    struct import *import = begin_event(data, location, time);
+    return add_part(import, FUNCTION_Recv,
+                    message_end(import, EVENT_RECV, (struct outcome){comm, peer, tag, bytes}, 0));
+}
+
+static const struct outcome *next_outcome(struct import *import)
+{
+    const struct archive_process *process = &import->archive->processes.items[import->process];
+    size_t place = import->next_outcome++;
+    uint32_t outcome = place < process->outcomes.count ? process->outcomes.items[place] : 0;
+    return outcome ? &import->archive->outcomes.items[outcome - 1] : NULL;
+}
+
+static OTF2_CallbackCode on_receive_request(EVENT, uint64_t request)
+{
+    struct import *import = begin_event(data, location, time);
+    const struct outcome *outcome = next_outcome(import);
+    if (!outcome)
+        return OTF2_CALLBACK_SUCCESS;
+    struct record post = message_end(import, EVENT_RECV_POST, *outcome, 0);
+    if (post.kind == EVENT_RECV_POST)
+        post.request = open_request(import, request, post.number);
+    post.number = 0;
+    return add_part(import, FUNCTION_Irecv, post);
+}
+
+static OTF2_CallbackCode on_irecv(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                  uint64_t bytes, uint64_t request)
+{
+    struct import *import = begin_event(data, location, time);
+    struct open_request posted = close_request(import, request);
+    struct record receive =
+        message_end(import, EVENT_RECV, (struct outcome){comm, peer, tag, bytes}, posted.number);
+    receive.request = posted.id;
+    return add_part(import, FUNCTION_Wait, receive);
+}
+
+static OTF2_CallbackCode end_request(struct import *import, uint64_t request, uint8_t kind)
+{
+    uint32_t id = close_request(import, request).id;
+    if (!id)
+        return OTF2_CALLBACK_SUCCESS;
+    return add_part(import, FUNCTION_Wait, (struct record){.kind = kind, .request = id});
+}
+
+static OTF2_CallbackCode on_send_complete(EVENT, uint64_t request)
+{
+    return end_request(begin_event(data, location, time), request, EVENT_DONE);
+}
+
+static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
+{
+    return end_request(begin_event(data, location, time), request, EVENT_CANCELLED);
+}
+
+static struct record collective(struct import *import, enum comm_kind kind, struct outcome what)
+{
+    struct membership *membership = membership_of(import, kind, what.context);
+    if (!membership)
+        return (struct record){.kind = EVENT_CALL};
+    const struct context *context = &import->archive->contexts.items[membership->context];
+    if (import->order_may_slip && context->members &&
+        context->fewest_collectives != context->most_collectives) {
+        import->archive->shortfalls.doubtful_ends++;
+        return (struct record){.kind = EVENT_CALL};
+    }
+    return (struct record){
+        .kind = EVENT_COLLECTIVE,
+        .comm = membership->own_comm,
+        .peer = what.peer == OTF2_COLLECTIVE_ROOT_SELF
+                    ? PEER_SELF
+                    : archive_peer(import->archive, membership, what.peer),
+        .number = (uint32_t)++membership->collectives,
+        .bytes = what.bytes,
+    };
+}
+
+static OTF2_CallbackCode on_collective(EVENT, OTF2_CollectiveOp operation, OTF2_CommRef comm,
+                                       uint32_t root, uint64_t sent, uint64_t received)
+{
+    struct import *import = begin_event(data, location, time);
+    struct record part = collective(import, COMM_GROUPED, (struct outcome){comm, root, 0, sent});
+    return is_in_mpi(import) ? add_part(import, FUNCTION_UNKNOWN, part) : OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp operation,
+                                              OTF2_RmaSyncLevel level, OTF2_RmaWinRef window,
+                                              uint32_t root, uint64_t sent, uint64_t received)
+{
+    struct import *import = begin_event(data, location, time);
+    struct record part = collective(import, COMM_WINDOW, (struct outcome){window, root, 0, sent});
+    return is_in_mpi(import) ? add_part(import, FUNCTION_UNKNOWN, part) : OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_collective_request(EVENT, uint64_t request)
+{
+    struct import *import = begin_event(data, location, time);
+    const struct outcome *outcome = next_outcome(import);
+    if (!outcome)
+        return OTF2_CALLBACK_SUCCESS;
+    struct record part = collective(import, COMM_GROUPED, *outcome);
+    if (part.kind != EVENT_COLLECTIVE || !is_in_mpi(import))
+        return OTF2_CALLBACK_SUCCESS;
+    part.request = open_request(import, request, 0);
+    return add_part(import, FUNCTION_UNKNOWN, part);
+}
+
+static OTF2_CallbackCode on_collective_complete(EVENT, OTF2_CollectiveOp operation,
+                                                OTF2_CommRef comm, uint32_t root, uint64_t sent,
+                                                uint64_t received, uint64_t request)
+{
+    return end_request(begin_event(data, location, time), request, EVENT_DONE);
+}
+
+static OTF2_CallbackCode access_window(struct import *import, uint8_t kind, OTF2_RmaWinRef window,
+                                       uint32_t rank, uint64_t bytes)
+{
+    struct membership *membership = membership_of(import, COMM_WINDOW, window);
+    if (!membership || !is_in_mpi(import))
+        return OTF2_CALLBACK_SUCCESS;
+    return add_part(import, FUNCTION_UNKNOWN,
+                    (struct record){.kind = kind,
+                                    .comm = membership->own_comm,
+                                    .peer = archive_peer(import->archive, membership, rank),
+                                    .bytes = bytes});
+}
+
+static OTF2_CallbackCode on_put(EVENT, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes,
+                                uint64_t matching)
+{
+    return access_window(begin_event(data, location, time), EVENT_PUT, window, rank, bytes);
+}
+
+static OTF2_CallbackCode on_get(EVENT, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes,
+                                uint64_t matching)
+{
+    return access_window(begin_event(data, location, time), EVENT_GET, window, rank, bytes);
+}
+
+static OTF2_CallbackCode on_atomic(EVENT, OTF2_RmaWinRef window, uint32_t rank,
+                                   OTF2_RmaAtomicType type, uint64_t sent, uint64_t received,
+                                   uint64_t matching)
+{
+    return access_window(begin_event(data, location, time), sent ? EVENT_PUT : EVENT_GET, window,
+                         rank, sent ?: received);
+}
+
+static OTF2_CallbackCode on_file_operation(EVENT, OTF2_IoHandleRef handle,
+                                           OTF2_IoOperationMode mode, OTF2_IoOperationFlag flags,
+                                           uint64_t bytes, uint64_t matching)
+{
+    struct import *import = begin_event(data, location, time);
+    if (mode == OTF2_IO_OPERATION_MODE_FLUSH || !is_in_mpi(import))
+        return OTF2_CALLBACK_SUCCESS;
+    struct membership *membership = membership_of(import, COMM_FILE, handle);
+    uint8_t kind = mode == OTF2_IO_OPERATION_MODE_READ ? EVENT_READ : EVENT_WRITE;
+    return add_part(import, FUNCTION_UNKNOWN,
+                    (struct record){.kind = kind,
+                                    .comm = membership ? membership->own_comm : 0,
+                                    .bytes = bytes == OTF2_UNDEFINED_UINT64 ? 0 : bytes});
+}
+
+static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef reference, uint8_t count,
+                                   const OTF2_Type *types, const OTF2_MetricValue *values)
+{
+    struct import *import = begin_event(data, location, time);
+    const struct reference_list *metric = TABLE_FIND(import->archive->metrics, reference);
+    for (uint32_t i = 0; metric && i < MIN(count, metric->count); i++) {
+        const struct metric_member *member =
+            TABLE_FIND(import->archive->metric_members, metric->items[i]);
+        if (!member)
+            continue;
+        double value =
+            member->scale * (types[i] == OTF2_TYPE_DOUBLE  ? values[i].floating_point
+                             : types[i] == OTF2_TYPE_INT64 ? (double)values[i].signed_int
+                                                           : (double)values[i].unsigned_int);
+        struct site_name name = {FUNCTION_COUNTER, member->name, OTF2_UNDEFINED_STRING, 0};
+        struct record counter = {
+            .begin = import->now, .site = site_of(import, name), .kind = EVENT_COUNTER};
+        memcpy(&counter.bytes, &value, sizeof value);
+        assembler_add_instant(&import->thread->assembler, counter);
+    }
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_pause(EVENT, OTF2_MeasurementMode mode)
+{
+    struct import *import = begin_event(data, location, time);
+    struct thread *thread = import->thread;
+    if (mode == OTF2_MEASUREMENT_OFF) {
+        thread->paused_since = thread->paused_since ?: import->now;
+    } else if (thread->paused_since) {
+        if (thread == import->threads.items && import->now > thread->paused_since)
+            import->paused_ns += import->now - thread->paused_since;
+        thread->paused_since = 0;
+        assembler_add_instant(
+            &thread->assembler,
+            (struct record){.begin = import->now, .kind = EVENT_GAP, .tag = GAP_PAUSED});
+    }
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static bool read_events(struct import *import, const struct archive_process *process)
+{
+    OTF2_GlobalEvtReaderCallbacks *callbacks = OTF2_GlobalEvtReaderCallbacks_New();
+#define ON(record, function)                                                                       \
+    OTF2_GlobalEvtReaderCallbacks_Set##record##Callback(callbacks, function)
+    ON(Enter, on_enter);
+    ON(Leave, on_leave);
+    ON(CallingContextEnter, on_context_enter);
+    ON(CallingContextLeave, on_context_leave);
+    ON(MpiSend, on_send);
+    ON(MpiIsend, on_isend);
+    ON(MpiIsendComplete, on_send_complete);
+    ON(MpiRecv, on_receive);
+    ON(MpiIrecvRequest, on_receive_request);
+    ON(MpiIrecv, on_irecv);
+    ON(MpiRequestCancelled, on_cancelled);
+    ON(MpiCollectiveEnd, on_collective);
+    ON(NonBlockingCollectiveRequest, on_collective_request);
+    ON(NonBlockingCollectiveComplete, on_collective_complete);
+    ON(RmaCollectiveEnd, on_window_collective);
+    ON(RmaPut, on_put);
+    ON(RmaGet, on_get);
+    ON(RmaAtomic, on_atomic);
+    ON(IoOperationBegin, on_file_operation);
+    ON(Metric, on_metric);
+    ON(MeasurementOnOff, on_pause);
+    bool whole = archive_read(import->archive, process, callbacks, import);
+    OTF2_GlobalEvtReaderCallbacks_Delete(callbacks);
+    return whole;
+}
+
+static void describe_process(struct import *import, const struct archive_process *process)
+{
+    struct process_state *state = &builder_process(import->builder, import->built_process)->state;
+    state->world = process->world;
+    state->flags = process->uses_mpi ? 0 : PROCESS_NO_MPI;
+    state->paused_time = import->paused_ns;
+    import->archive->saw_events |= import->last_time > 0;
+    import->archive->shortfalls.unfinished_processes += state->init_end && !state->finalize_begin;
+    if (!state->init_end)
+        state->init_begin = state->init_end = import->first_time;
+    if (!state->finalize_begin)
+        state->finalize_begin = state->finalize_end = import->last_time;
+}
+
+void archive_build_process(struct archive *archive, uint32_t index, struct builder *builder)
+{
+    struct archive_process *process = &archive->processes.items[index];
+    struct shortfalls *shortfalls = &archive->shortfalls;
+    struct import import = {
+        .archive = archive,
+        .builder = builder,
+        .process = index,
+        .built_process = builder_add_process(builder, process->rank, process->world_size),
+        .ns_per_tick = (double)NS_PER_SECOND / (double)archive->ticks_per_second,
+        .order_may_slip =
+            shortfalls->paused || shortfalls->from_eztrace || shortfalls->blind_receives,
+        .location = archive->locations.items[process->locations.items[0]].reference,
+    };
+    import.thread = thread_at(&import, import.location);
+    /* Even those that it never uses, since others may name it as their peer. */
+    ARRAY_EACH (membership, process->memberships)
+        declare(&import, membership);
+    shortfalls->unreadable_processes += !read_events(&import, process);
+    ARRAY_EACH (thread, import.threads) {
+        assembler_finish(&thread->assembler);
+        map_free(&thread->sites);
+    }
+    describe_process(&import, process);
+    TABLE_FREE(import.threads);
+    map_free(&import.requests);
+    ARRAY_FREE(import.free_ids);
+    ARRAY_FREE(process->outcomes);
+}
