@@ -26,6 +26,7 @@ enum column_flag {
     COLUMN_BAR = 1 << 0,    /* HTML draws a bar too */
     COLUMN_DETAIL = 1 << 1, /* left out of text */
     COLUMN_SIGNED = 1 << 2, /* a change: shown with its sign */
+    COLUMN_RIGHT = 1 << 3,  /* text that lines up as numbers do */
 };
 
 struct column {
@@ -109,6 +110,11 @@ static inline size_t table_rows(const struct table *table)
 }
 
 /* For the renderers. */
+static inline bool column_is_left(const struct column *column)
+{
+    return column->type == COLUMN_TEXT && !(column->flags & COLUMN_RIGHT);
+}
+
 struct shown cell_number(const struct column *column, double number);
 bool block_is_shown(const struct document_block *block, enum format format);
 bool section_is_shown(const struct section *section, enum format format);

@@ -34,8 +34,14 @@ static void write_cell(const struct column *column, const struct cell *cell, dou
     if (cell->text) {
         char kept[CELL_LIMIT];
         bool is_cut = snprintf(kept, sizeof kept, "%s", cell->text) >= CELL_LIMIT;
-        fputs(strlen(kept) > 32 ? "<td class=\"t long\">" : "<td class=t>", out);
-        html_text(out, kept);
+        fputs(!column_is_left(column) ? "<td>"
+              : strlen(kept) > 32     ? "<td class=\"t long\">"
+                                      : "<td class=t>",
+              out);
+        size_t indent = strspn(kept, " ");
+        for (size_t i = 0; i < indent; i++)
+            fputs("&ensp;", out);
+        html_text(out, kept + indent);
         fputs(is_cut ? "..." : "", out);
         return;
     }
@@ -62,7 +68,7 @@ static void write_table(const struct table *table, FILE *out)
         const struct column *column = &table->columns[i];
         largest[i] = column->flags & COLUMN_BAR ? column_largest(table, i) : 0;
         fprintf(out, "<th scope=col%s>",
-                column->type == COLUMN_TEXT  ? " class=t"
+                column_is_left(column)       ? " class=t"
                 : column->flags & COLUMN_BAR ? " class=barred"
                                              : "");
         html_text(out, column->title);

@@ -123,7 +123,7 @@ static void write_row(struct laid_column *columns, size_t count, FILE *out)
             const char *line = laid->rest;
             size_t length = take_line(&laid->rest, laid->width);
             size_t padding = laid->width - MIN(laid->width, width_of(line, length));
-            bool is_left = laid->column->type == COLUMN_TEXT;
+            bool is_left = column_is_left(laid->column);
             owed += is_left ? 0 : padding;
             if (length) {
                 fprintf(out, "%*s%.*s", (int)owed, "", (int)length, line);

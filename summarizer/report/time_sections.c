@@ -6,11 +6,14 @@ enum { FEW_RANKS = 8 };
 
 static void add_kinds(const struct report *report, struct section *section)
 {
-    static const struct column columns[] = {
-        {"Time", COLUMN_TEXT, 0},         {"Share", COLUMN_SHARE, 0},
-        {"All ranks", COLUMN_SECONDS, 0}, {"Least", COLUMN_SECONDS, 0},
-        {"Mean", COLUMN_SECONDS, 0},      {"Most", COLUMN_SECONDS, 0},
-        {"On rank", COLUMN_TEXT, 0},      {0}};
+    static const struct column columns[] = {{"Time", COLUMN_TEXT, 0},
+                                            {"Share", COLUMN_SHARE, 0},
+                                            {"All ranks", COLUMN_SECONDS, 0},
+                                            {"Least", COLUMN_SECONDS, 0},
+                                            {"Mean", COLUMN_SECONDS, 0},
+                                            {"Most", COLUMN_SECONDS, 0},
+                                            {"On rank", COLUMN_TEXT, COLUMN_RIGHT},
+                                            {0}};
     struct usage mpi = {.least_ns = INT64_MAX, .most_ns = -1};
     for (size_t i = 0; i < report->trace->processes.count; i++) {
         const struct rank_time *rank = &report->ranks[i];

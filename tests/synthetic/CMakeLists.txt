@@ -1,0 +1,3 @@
+add_executable(synthetic_job synthetic_job.c)
+target_link_libraries(synthetic_job PRIVATE itac_trace itac_config)
+set_target_properties(synthetic_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
