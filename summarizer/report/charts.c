@@ -1,8 +1,17 @@
 #include "summarizer/report/charts.h"
 
+#include "summarizer/analysis/analysis.h"
 #include "summarizer/report/survey.h"
 
-enum { WIDTH = 980, LEFT = 56, PLOT_WIDTH = 900, SHADES = 8, BALANCE_BARS = 128, TOP = 10 };
+enum {
+    WIDTH = 980,
+    LEFT = 56,
+    PLOT_WIDTH = 900,
+    SHADES = 8,
+    BALANCE_BARS = 128,
+    TOP = 10,
+    ACTIVITY_HEIGHT = 160
+};
 
 double chart_step(double length, int ticks)
 {
@@ -10,7 +19,7 @@ double chart_step(double length, int ticks)
     return power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
 }
 
-static void write_legend(const struct report *report, FILE *out, bool with_shares)
+static void write_legend(const struct report *report, FILE *out, bool with_shares, const char *more)
 {
     fputs("<div class=legend>", out);
     for (int kind = 0; kind < TIME_KINDS; kind++) {
@@ -19,7 +28,7 @@ static void write_legend(const struct report *report, FILE *out, bool with_share
             fprintf(out, "<span><i class=k%d></i>%s <b>%s</b></span>", kind, time_kind_names[kind],
                     with_shares ? show_share(share).text : "");
     }
-    fputs("</div>", out);
+    fprintf(out, "%s</div>", more);
 }
 
 void chart_time_split(const struct report *report, struct section *section)
@@ -32,7 +41,7 @@ void chart_time_split(const struct report *report, struct section *section)
             100 * fmax(ratio(seconds_of(report->internals->kinds[kind].ns), total_seconds(report)),
                        0));
     fputs("</div>", out);
-    write_legend(report, out, true);
+    write_legend(report, out, true, "");
     fclose(out);
 }
 
@@ -77,18 +86,45 @@ static void write_row_labels(const struct report *report, double x, double row_h
                     rank_name(report->trace, survey->first_of_row[row]).text);
 }
 
+/* Hatches the part of the MPI time that the analysis found to be waiting. */
+static void write_waiting(const struct report *report, const double *all, const double *useful,
+                          FILE *out)
+{
+    const struct survey *survey = report->internals->survey;
+    const struct analysis *analysis = report->analysis;
+    fputs("<pattern id=hatch width=5 height=5 patternUnits=userSpaceOnUse "
+          "patternTransform=\"rotate(45)\">"
+          "<rect width=1.4 height=5 opacity=.55 /></pattern><path fill=\"url(#hatch)\" d=\"",
+          out);
+    for (size_t bin = 0; bin < SURVEY_BINS; bin++) {
+        int64_t middle = survey->begin + (int64_t)bin * survey->bin_ns + survey->bin_ns / 2;
+        int64_t index = (middle - analysis->totals.begin) / MAX(analysis->totals.bin_ns, 1);
+        if (index < 0 || (size_t)index >= analysis->activity.count)
+            continue;
+        const struct activity_bin *found = &analysis->activity.items[index];
+        double share = ratio((double)found->wait_ns,
+                             (double)(found->wait_ns + found->transfer_ns + found->io_ns));
+        double width = (double)PLOT_WIDTH / SURVEY_BINS;
+        if (share > 0)
+            fprintf(out, "M%.2f %.1fh%.2fv%.1fh-%.2fz", LEFT + (double)bin * width,
+                    TOP + ACTIVITY_HEIGHT * (1 - all[bin]), width,
+                    ACTIVITY_HEIGHT * share * (all[bin] - useful[bin]), width);
+    }
+    fputs("\"/>", out);
+}
+
 /* Each kind is drawn from the bottom up to its top edge, and the next one covers the lower part. */
 static void write_kinds_over_time(const struct report *report, FILE *out)
 {
-    enum { HEIGHT = 160 };
+    enum { HEIGHT = ACTIVITY_HEIGHT };
     const struct survey *survey = report->internals->survey;
-    double alive[SURVEY_BINS] = {0}, in_mpi[SURVEY_BINS] = {0}, top[SURVEY_BINS];
+    double alive[SURVEY_BINS] = {0}, in_mpi[SURVEY_BINS] = {0}, all[SURVEY_BINS], top[SURVEY_BINS];
     for (size_t bin = 0; bin < SURVEY_BINS; bin++) {
         for (size_t row = 0; row < survey->rows; row++) {
             alive[bin] += (double)survey->sums.alive_ns[row][bin];
             in_mpi[bin] += (double)survey->sums.mpi_ns[row][bin];
         }
-        top[bin] = alive[bin] / (double)survey->bin_ns / (double)report->selected_count;
+        all[bin] = top[bin] = alive[bin] / (double)survey->bin_ns / (double)report->selected_count;
     }
     open_figure(out, "What share of the ranks is doing what", WIDTH, TOP + HEIGHT + 26);
     fprintf(out, "<rect class=plot x=%d y=%d width=%d height=%d />", LEFT, TOP, PLOT_WIDTH, HEIGHT);
@@ -108,12 +144,17 @@ static void write_kinds_over_time(const struct report *report, FILE *out)
                         (double)report->selected_count;
     }
     fputs("</g>", out);
+    if (report->analysis)
+        write_waiting(report, all, top, out);
     write_label(out, LEFT - 8, TOP + 4, "end", "100%");
     write_label(out, LEFT - 8, TOP + HEIGHT / 2.0 + 4, "end", "50%");
     write_label(out, LEFT - 8, TOP + HEIGHT + 4, "end", "0%");
     write_time_axis(survey, TOP + HEIGHT, out);
     fputs("</svg>", out);
-    write_legend(report, out, false);
+    write_legend(report, out, false,
+                 report->analysis
+                     ? "<span><i class=hatched></i>of which waiting for other ranks</span>"
+                     : "");
     fputs("</figure>", out);
 }
 
@@ -299,7 +340,7 @@ void chart_balance(const struct report *report, struct section *section)
                         rank_name(report->trace, bar->first).text);
     }
     fputs("</svg>", out);
-    write_legend(report, out, false);
+    write_legend(report, out, false, "");
     if (ranks_per_bar > 1)
         fprintf(out,
                 "<p class=note>Each bar is the mean of %s ranks. Its dot is the most useful work "

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
 #include <sys/stat.h>
@@ -29,13 +30,30 @@ static struct trace *import(const struct importer *importer, const char *path, s
     return trace;
 }
 
+/* NULL unless exactly one file in the folder has the extension. */
+static char *only_file(const char *folder, const char *extension)
+{
+    DIR *listing = opendir(folder);
+    char *found = NULL;
+    size_t count = 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (has_extension(entry->d_name, extension) && !count++)
+            found = format_text("%s/%s", folder, entry->d_name);
+    if (listing)
+        closedir(listing);
+    if (count == 1)
+        return found;
+    free(found);
+    return NULL;
+}
+
 static struct trace *open_folder(const char *path, struct failure *why)
 {
     struct trace *trace = trace_open(path, why);
     for (const struct importer *importer = importers; importer && !trace;
          importer = importer->next) {
-        char *anchor = format_text("%s/traces%s", path, importer->extension);
-        if (!access(anchor, F_OK))
+        char *anchor = only_file(path, importer->extension);
+        if (anchor)
             trace = import(importer, anchor, why);
         free(anchor);
     }

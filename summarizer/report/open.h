@@ -7,7 +7,7 @@
 struct trace *trace_open_argument(const char *path, struct failure *why);
 
 struct importer {
-    const char *extension; /* ".otf2"; a folder that holds traces.otf2 counts too */
+    const char *extension; /* ".otf2"; a folder that holds just one such file counts too */
     /* Makes a native trace of `path`, or finds one made before, and returns its folder, which the
      * caller frees. NULL on failure. */
     char *(*import)(const char *path, struct failure *why);

@@ -1,6 +1,8 @@
 /* Builds a report from its parts, and draws the conclusion. */
 #include "config/settings.h"
 #include "config/values.h"
+#include "summarizer/analysis/analysis.h"
+#include "summarizer/import/import.h"
 #include "summarizer/report/internals.h"
 #include "summarizer/report/page.h"
 #include "summarizer/report/survey.h"
@@ -226,14 +228,12 @@ static void add_totals(struct report *report)
 
 REPORT_PART(totals, .order = PART_TOTALS, .add = add_totals)
 
-/* After the analysis, which has first call on the time, and may have moved the clocks. */
+/* Late, since the other parts have first call on the time. */
 static void add_survey(struct report *report)
 {
     if (report->has_events && report_has_trace(report) && !report->internals->survey &&
-        !report->silent) {
-        measure_spans(report);
+        !report->silent)
         report->internals->survey = survey_events(report);
-    }
     measure_completeness(report);
     summarise_totals(report);
 }
@@ -305,6 +305,8 @@ void report_free(struct report *report)
     document_free(&report->document);
     json_decref(report->summary);
     survey_free(report->internals->survey);
+    if (report->analysis)
+        analysis_free(report->analysis);
     ARRAY_FREE(report->internals->by_name);
     ARRAY_FREE(report->internals->by_line);
     free(report->internals->rank_kinds);
@@ -374,9 +376,12 @@ void report_write(const struct report *report, enum format format, FILE *out)
         return;
     }
     const char *command = report->trace->job.command;
+    const char *origin = import_origin(report->trace->path);
     char *program = format_text("%.*s", (int)MIN(strcspn(command, " "), PATH_MAX), command);
     struct page page = {.kind = "MPI job report",
-                        .subject = basename(*program ? program : report->trace->path),
+                        .subject = basename(*program ? program
+                                            : origin ? origin
+                                                     : report->trace->path),
                         .verdict = report->verdict,
                         .tone = tone_of(report),
                         .caveats = report->caveats.items,

@@ -97,6 +97,7 @@ struct report {
     } efficiency;
 
     /* For any part. */
+    struct analysis *analysis; /* set at PART_CLOCKS, and freed with the report; NULL for none */
     bool waits_explained; /* set it if findings name the causes of waits: totals then guess none */
     bool unfinished;      /* set it, with a caveat, if time ran out */
     bool silent;          /* set it in a parallel task that is not to write the report */

@@ -1,6 +1,8 @@
 #include "summarizer/report/store.h"
 
 #include "common/files.h"
+#include "summarizer/analysis/analysis.h"
+#include "summarizer/import/import.h"
 #include "summarizer/report/open.h"
 #include "trace/block.h"
 
@@ -47,8 +49,10 @@ static bool store_format(const struct report *report, enum format format, struct
 bool report_store(const struct report *report, struct failure *why)
 {
     bool stored = store_format(report, FORMAT_TEXT, why);
-    /* If there is no room for these, the names are found again and the CSV is made on request. */
+    /* If there is no room for these, they are worked out again on request, as is the CSV. */
     symbols_store(report->symbols, NULL);
+    if (report->analysis)
+        analysis_store(report->trace, report->analysis);
     stored &= store_format(report, FORMAT_HTML, stored ? why : NULL);
     char path[PATH_MAX];
     if (!(report->has_events && !report->unfinished && store_format(report, FORMAT_CSV, NULL)) &&
@@ -132,8 +136,8 @@ static bool should_store(const struct report *report, json_t *stored)
 {
     struct stat status;
     return asks_for_all(&report->options) && report->ending != ENDING_RUNNING &&
-           !stat(report->trace->path, &status) && status.st_uid == geteuid() &&
-           (!is_complete(stored) || lacks_nodes(stored));
+           !import_origin(report->trace->path) && !stat(report->trace->path, &status) &&
+           status.st_uid == geteuid() && (!is_complete(stored) || lacks_nodes(stored));
 }
 
 bool report_print(const char *argument, const struct report_options *asked, enum format format,
