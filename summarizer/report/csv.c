@@ -48,6 +48,6 @@ void document_write_csv(const struct document *document, FILE *out)
 {
     ARRAY_EACH (section, document->sections)
         ARRAY_EACH (block, (*section)->blocks)
-            if ((*block)->table && (*block)->table->cells.count)
+            if ((*block)->table && (*block)->table->in_csv && (*block)->table->cells.count)
                 write_table((*block)->table, out);
 }

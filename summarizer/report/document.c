@@ -94,7 +94,7 @@ struct table *section_table(struct section *section, const char *id, const char 
                             const struct column *columns)
 {
     struct table *table = allocate(1, sizeof *table);
-    *table = (struct table){id, title, columns, .text_rows = 10, .html_rows = 100};
+    *table = (struct table){id, title, columns, .text_rows = 10, .html_rows = 100, .in_csv = true};
     while (columns[table->column_count].title)
         table->column_count++;
     return add_block(section, BLOCK_TABLE)->table = table;
