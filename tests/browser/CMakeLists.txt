@@ -1,0 +1,3 @@
+add_executable(viewer_trace viewer_trace.c)
+target_link_libraries(viewer_trace PRIVATE itac_trace)
+set_target_properties(viewer_trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,0 +1,79 @@
+// Load balance: a bar for each row, with the application at the bottom, where differences show.
+import { block, labelStride, Surface, write } from '../canvas.js';
+import { explainOnHover, fill, make, sum } from '../dom.js';
+import { counted, duration, moment, roundStep, rowName, share } from '../format.js';
+import { ACTIVITIES, colour, swatched } from '../palette.js';
+import { GUTTER } from '../time/axis.js';
+
+/** @import { Profile } from '../types.js' */
+
+const [TOP, BOTTOM, WIDEST_BAR] = [8, 24, 90];
+
+/** @param {import('../pane.js').Pane} pane @returns {import('./tabs.js').Tab<Profile>} */
+export function loadBalance(pane) {
+  /** @type {Profile['rows']} */
+  let rows = [];
+  /** By row and activity, for one unit. @type {number[][]} */
+  let times = [];
+  let mean = 0;
+  const pitch = () => Math.min(WIDEST_BAR, (surface.width - GUTTER - 12) / rows.length);
+
+  const surface = new Surface('fills', 'Load balance', (pen, _, height) => {
+    const most = Math.max(1, ...times.map(sum));
+    const floor = height - BOTTOM;
+    const scale = (floor - TOP) / most;
+    const width = pitch();
+    const step = roundStep(Math.max(1, 28 / scale));
+    for (let tick = 0; tick <= most * 1.001; tick += step) {
+      block(pen, 'line', GUTTER, Math.round(floor - tick * scale), width * rows.length, 1);
+      write(pen, moment(tick, step, most), GUTTER - 6, floor - tick * scale, { align: 'right' });
+    }
+    const gap = width >= 30 ? 8 : width >= 5 ? 1 : 0;
+    const stride = labelStride(width, 14 + Math.min(100, Math.max(...rows.map((row) => pen.measureText(row.labels[0]).width))));
+    times.forEach((parts, index) => {
+      const left = Math.round(GUTTER + index * width);
+      const wide = Math.round(GUTTER + (index + 1) * width) - left - gap;
+      let below = 0;
+      parts.forEach((ns, activity) => {
+        const [top, bottom] = [below + ns, below].map((level) => Math.round(floor - level * scale));
+        block(pen, activity, left + gap / 2 - (gap % 2) / 2, top, wide, bottom - top);
+        below += ns;
+      });
+      if (index % stride === 0)
+        write(pen, rows[index].labels[0], left + width / 2, floor + 12, { align: 'center', room: width * stride - 4 });
+    });
+    write(pen, pane.view.by === 'node' ? 'Node' : 'Rank', GUTTER - 24, floor + 14, { align: 'right', ink: colour('ink') });
+    pen.strokeStyle = colour('ink');
+    pen.setLineDash([5, 4]);
+    pen.moveTo(GUTTER, floor - mean * scale);
+    pen.lineTo(GUTTER + width * rows.length, floor - mean * scale);
+    if (mean) pen.stroke();
+  });
+  explainOnHover(surface.element, (event) => {
+    const index = Math.floor((surface.locate(event).x - GUTTER) / pitch());
+    if (!rows[index]) return [];
+    const { units } = rows[index];
+    return [
+      rowName(rows[index], pane.view.by) + (units > 1 ? `, mean of ${units}` : ''),
+      ...times[index].map((ns, activity) => ns > 0 && swatched(activity, `${ACTIVITIES[activity].name} ${duration(ns)}`)),
+    ];
+  });
+
+  const caption = make('p', 'caption');
+  /** @param {Profile} profile */
+  function show(profile) {
+    rows = profile.rows;
+    times = profile.balance.map((parts, row) => parts.map((ns) => ns / rows[row].units));
+    const [lowest] = profile.functions.toSorted((a, b) => a.activity - b.activity);
+    mean = lowest && profile.done === 1 ? lowest.ns / profile.units : 0;
+    const where = (pane.view.by === 'node' ? '' : 'rank ') + lowest?.mostOn;
+    fill(
+      caption,
+      mean > 0 && swatched(lowest.activity),
+      mean > 0 && `: mean ${duration(mean)} (dashed), most ${duration(lowest.most)} on ${where}. Balance ${share(mean / lowest.most)}. `,
+      profile.unitsPerRow > 1 && `Each bar is the mean of ${counted(profile.unitsPerRow, pane.unit)}.`,
+    );
+    surface.redraw();
+  }
+  return { element: make('div', 'column', caption, surface.element), show };
+}
