@@ -1,5 +1,7 @@
 import { make } from '../dom.js';
 
+const NUMBER_WIDTH_CH = 5.5;
+
 /** A place in the program, with the source around it if the server could read it. @param {import('../types.js').Place} place */
 export function sourceView({ text, file, line, first = 1, lines }, role = '') {
   const heading = make('div', { className: 'where', title: file ?? '' }, role && make('span', 'note', `${role} `), text);
@@ -16,6 +18,8 @@ export function sourceView({ text, file, line, first = 1, lines }, role = '') {
     const marked = rows[line - first];
     if (!listing.clientHeight || !marked) return;
     listing.scrollTop = marked.offsetTop - (listing.clientHeight - marked.offsetHeight) / 2;
+    const indent = Math.max(0, lines[line - first].search(/\S/) - 4);
+    listing.scrollLeft = indent * ((marked.querySelector('span')?.offsetWidth ?? 0) / NUMBER_WIDTH_CH);
     observer.disconnect();
   });
   observer.observe(listing);

@@ -65,9 +65,9 @@ export function flatProfile(pane) {
       ...(nested ? [{ title: 'Total time', value: total, format: duration }] : []),
       { title: 'Calls', value: (spread) => spread.calls || NaN, format: count },
       { title: 'Per call', value: (spread) => spread.ns / spread.calls, format: duration, className: 'minor' },
-      { title: `Least a ${pane.unit}`, value: (spread) => spread.least, format: duration, className: 'minor' },
-      { title: `Most a ${pane.unit}`, value: (spread) => spread.most, format: duration, className: 'minor' },
-      { title: 'Most on', text: (spread) => (pane.view.by === 'node' ? '' : 'rank ') + spread.mostOn, className: 'minor short' },
+      { title: `Min per ${pane.unit}`, value: (spread) => spread.least, format: duration, className: 'minor' },
+      { title: `Max per ${pane.unit}`, value: (spread) => spread.most, format: duration, className: 'minor' },
+      { title: 'Max on', text: (spread) => (pane.view.by === 'node' ? '' : 'rank ') + spread.mostOn, className: 'minor short' },
     ]);
     const missing = sum(profile.balance.map((times) => times[MISSING]));
     fill(

@@ -5,6 +5,7 @@ import { explainOnHover, sum } from '../dom.js';
 import { count, moment, number } from '../format.js';
 import { ACTIVITIES, colour, FILTERED, STACKING, swatched } from '../palette.js';
 import { axisOf, clipped, columnAt, GUTTER, markInterval, navigable, onDrag } from './axis.js';
+import { calmed } from './smoothing.js';
 
 /** @import { Pane } from '../pane.js' */
 /** @import { Picture } from '../types.js' */
@@ -19,16 +20,20 @@ const threadsIn = (picture) => sum(picture.rows.map((row) => row.threads));
 function drawStack(pen, picture, axis, top, height) {
   const left = axis.x(picture.from);
   const pitch = (axis.x(picture.to) - left) / picture.columns;
-  const scale = height / (100 * threadsIn(picture));
-  const layers = STACKING.filter((activity) => picture.activity[activity]);
+  const all = 100 * threadsIn(picture);
+  const present = STACKING.filter((activity) => picture.activity[activity]);
+  const layers = calmed(
+    present.map((activity) => Float32Array.from(picture.activity[activity] ?? [], (value) => value / all)),
+    picture.columns,
+  );
   const tops = new Float64Array(picture.columns);
-  for (const activity of layers) picture.activity[activity]?.forEach((value, i) => (tops[i] += value));
+  for (const layer of layers) layer.forEach((value, column) => (tops[column] += value));
   // Each layer is painted over the taller ones, which leaves no seams between them.
-  for (const activity of layers.reverse()) {
+  for (const [index, activity] of [...present.entries()].reverse()) {
     pen.beginPath();
     pen.moveTo(left, top + height);
-    picture.activity[activity]?.forEach((value, column) => {
-      const y = top + height - tops[column] * scale;
+    layers[index].forEach((value, column) => {
+      const y = top + height * (1 - tops[column]);
       pen.lineTo(left + column * pitch, y);
       pen.lineTo(left + (column + 1) * pitch, y);
       tops[column] -= value;
@@ -48,7 +53,7 @@ export function activityChart(pane) {
     const axis = axisOf(width, pane.interval);
     clipped(pen, axis, () => drawStack(pen, picture, axis, 6, height - 8));
     write(pen, count(threadsIn(picture)), GUTTER - 6, 11, { align: 'right' });
-    write(pen, `Active ${noun}`, GUTTER - 6, height / 2 + 2, { align: 'right', ink: colour('ink') });
+    write(pen, 'How many', GUTTER - 6, height / 2 + 2, { align: 'right', ink: colour('ink') });
     write(pen, '0', GUTTER - 6, height - 7, { align: 'right' });
   });
   explainOnHover(surface.element, (event) => {

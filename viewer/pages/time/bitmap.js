@@ -1,13 +1,14 @@
 // Turns a picture's planes into pixels. A cell too short for one activity shows all of them: stacked
 // by their shares where rows are tall, and as a blend of their colours where rows are thin.
 import { make } from '../dom.js';
-import { channels, STACKING } from '../palette.js';
+import { APPLICATION, channels, STACKING } from '../palette.js';
+import { calmed } from './smoothing.js';
 
 /** @import { Picture } from '../types.js' */
 
 const LEVEL_NONE = '#'.charCodeAt(0);
 const LEVELS = '['.charCodeAt(0) - LEVEL_NONE;
-const LEAST_STACKED_HEIGHT = 14;
+export const LEAST_STACKED_HEIGHT = 14;
 
 /** @param {Picture} picture @param {number} row @param {number} column @returns {number[]} by activity */
 export function sharesAt({ planes, columns }, row, column) {
@@ -16,24 +17,36 @@ export function sharesAt({ planes, columns }, row, column) {
   return planes.map((plane) => (plane ? (plane.charCodeAt(cell) - LEVEL_NONE) / LEVELS : 0));
 }
 
-/** @typedef {{plane: string, rgb: number[]}} Layer */
+/** @typedef {{activity: number, shares: Float32Array, rgb: number[]}} Layer */
 
-/** @param {ImageData} image @param {Layer[]} layers */
+/** Shares are rounded, so those of a full cell may sum to a little less. */
+const FULL = 1 - 2.5 / LEVELS;
+/** How far towards white a cell goes that is half application. */
+const PALENESS = 0.72;
+
+/**
+ * Blue and yellow would mix to the green of I/O, so the way from the application's colour to the
+ * others leads through a pale shade.
+ * @param {ImageData} image @param {Layer[]} layers
+ */
 function blend({ data, width, height }, layers) {
+  const others = layers.filter(({ activity }) => activity !== APPLICATION);
+  const own = layers.find(({ activity }) => activity === APPLICATION)?.shares;
+  const application = channels(APPLICATION);
   for (let cell = 0; cell < width * height; cell++) {
-    let [red, green, blue, total] = [0, 0, 0, 0];
-    for (let i = 0; i < layers.length; i++) {
-      const { plane, rgb } = layers[i];
-      const level = plane.charCodeAt(cell) - LEVEL_NONE;
-      red += level * rgb[0];
-      green += level * rgb[1];
-      blue += level * rgb[2];
-      total += level;
+    let busy = 0;
+    for (let i = 0; i < others.length; i++) busy += others[i].shares[cell];
+    const total = busy + (own ? own[cell] : 0);
+    const towards = (2 * busy) / total;
+    for (let channel = 0; channel < 3; channel++) {
+      let mixed = 0;
+      for (let i = 0; i < others.length; i++) mixed += others[i].shares[cell] * others[i].rgb[channel];
+      mixed = busy ? mixed / busy : 0;
+      const pale = mixed + (255 - mixed) * PALENESS;
+      const end = towards < 1 ? application[channel] : mixed;
+      data[4 * cell + channel] = pale + (end - pale) * Math.abs(towards - 1);
     }
-    data[4 * cell] = red / total;
-    data[4 * cell + 1] = green / total;
-    data[4 * cell + 2] = blue / total;
-    data[4 * cell + 3] = total >= LEVELS - 2 ? 255 : (255 * total) / LEVELS;
+    data[4 * cell + 3] = total >= FULL ? 255 : 255 * total;
   }
 }
 
@@ -41,29 +54,34 @@ function blend({ data, width, height }, layers) {
 function stack({ data, width, height }, layers, rowHeight) {
   const pixels = new Uint32Array(data.buffer);
   const inks = new Uint32Array(Uint8Array.from(layers.flatMap(({ rgb }) => [...rgb, 255])).buffer);
-  for (let row = 0; row < height / rowHeight; row++) {
-    for (let column = 0; column < width; column++) {
-      let at = ((row + 1) * rowHeight - 1) * width + column;
-      for (let i = 0, level = 0, filled = 0; i < layers.length; i++) {
-        level += layers[i].plane.charCodeAt(row * width + column) - LEVEL_NONE;
-        // Levels are rounded, so those of a full cell may sum to a little less.
-        const full = i === layers.length - 1 && level >= LEVELS - 2;
-        const wanted = full ? rowHeight : Math.min(rowHeight, Math.round((level * rowHeight) / LEVELS));
-        const ink = full && filled && !(layers[i].plane.charCodeAt(row * width + column) - LEVEL_NONE) ? pixels[at + width] : inks[i];
-        for (; filled < wanted; filled++, at -= width) pixels[at] = ink;
-      }
+  for (let cell = 0; cell < (width * height) / rowHeight; cell++) {
+    let total = 0;
+    for (let i = 0; i < layers.length; i++) total += layers[i].shares[cell];
+    const scale = total >= FULL ? rowHeight / total : rowHeight;
+    let at = ((Math.floor(cell / width) + 1) * rowHeight - 1) * width + (cell % width);
+    for (let i = 0, level = 0, filled = 0; i < layers.length; i++) {
+      level += layers[i].shares[cell] * scale;
+      for (; filled < level - 0.5; filled++, at -= width) pixels[at] = inks[i];
     }
   }
 }
 
+/** @param {string} plane */
+function decode(plane) {
+  const shares = new Float32Array(plane.length);
+  for (let cell = 0; cell < plane.length; cell++)
+    shares[cell] = (plane.charCodeAt(cell) - LEVEL_NONE) / LEVELS;
+  return shares;
+}
+
 /** Each row is equally many pixels of the result. @param {Picture} picture @param {number} rowHeight */
-export function bitmapOf(picture, rowHeight) {
-  const layers = STACKING.flatMap((activity) => {
-    const plane = picture.planes[activity];
-    return plane ? [{ plane, rgb: channels(activity) }] : [];
-  });
+export function bitmapOf({ planes, columns, rows }, rowHeight) {
+  const present = STACKING.filter((activity) => planes[activity]);
+  const layers = calmed(present.map((activity) => decode(planes[activity] ?? '')), columns).map(
+    (shares, index) => ({ activity: present[index], shares, rgb: channels(present[index]) }),
+  );
   const pixelsPerRow = rowHeight >= LEAST_STACKED_HEIGHT ? Math.round(rowHeight) : 1;
-  const image = new ImageData(picture.columns, picture.rows.length * pixelsPerRow);
+  const image = new ImageData(columns, rows.length * pixelsPerRow);
   if (pixelsPerRow > 1) stack(image, layers, pixelsPerRow);
   else blend(image, layers);
   const canvas = make('canvas', { width: image.width, height: image.height });

@@ -16,9 +16,15 @@ import { GUTTER } from './axis.js';
 const MOST_INK = 0.16;
 
 /** @param {Pen} pen @param {Picture} picture @param {Layout} layout */
-export function drawLabels(pen, picture, { axis, height, middle }) {
+export function drawLabels(pen, picture, { axis, height, top, middle }) {
   if (height < 12) return;
-  for (const [row, begin, end, name, activity] of picture.labels) {
+  for (const [index, [row, begin, end, name, activity]] of picture.labels.entries()) {
+    // Neighbours of one colour would look like one call.
+    const before = picture.labels[index - 1];
+    if (before?.[0] === row && before[4] === activity && axis.x(begin) - axis.x(before[2]) < 1) {
+      pen.fillStyle = `${colour('halo')}80`;
+      pen.fillRect(Math.round(axis.x(begin)), top(row), 1, height);
+    }
     const left = Math.max(axis.x(begin), GUTTER);
     const room = Math.min(axis.x(end), axis.right) - left - 8;
     const whole = picture.names[name];

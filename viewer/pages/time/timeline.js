@@ -5,7 +5,7 @@ import { clamp, explainOnHover } from '../dom.js';
 import { bytes, counted, duration, rowLabel, rowName, share } from '../format.js';
 import { ACTIVITIES, colour, swatched } from '../palette.js';
 import { axisOf, clipped, columnAt, dragTime, GUTTER, markStretch, onDrag, onWheel } from './axis.js';
-import { bitmapOf, sharesAt } from './bitmap.js';
+import { bitmapOf, LEAST_STACKED_HEIGHT, sharesAt } from './bitmap.js';
 import * as overlays from './overlays.js';
 
 /** @import { Message, Picture } from '../types.js' */
@@ -103,7 +103,9 @@ export class Timeline {
     const prefix = this.pane.view.by === 'node' ? '' : 'Rank ';
     picture.rows.forEach((row, index) => {
       if (index % stride) return;
-      const text = stride > 1 || row.units === 1 ? prefix + row.labels[0] : rowLabel(row);
+      const [, thread] = prefix && stride === 1 ? row.labels[0].split('.') : [];
+      const first = thread ? `thread ${thread}` : prefix + row.labels[0];
+      const text = stride > 1 || row.units === 1 ? first : rowLabel(row);
       const y = clamp(middle(index), 7, this.surface.height - 6);
       write(pen, text, GUTTER - 6, y, { align: 'right', room: GUTTER - 10 });
     });
@@ -132,6 +134,7 @@ export class Timeline {
     const hidden = [messages > 1 && 'messages', collectives > 1 && 'collectives'].filter(Boolean);
     const notes = [
       picture.unitsPerRow > 1 && `Each row is ${counted(picture.unitsPerRow, pane.unit)}: click one to open it`,
+      layout.height < LEAST_STACKED_HEIGHT && 'Pale is a mix',
       done < 1 && picture.done < 1 && `Sharpening: ${Math.floor(100 * done)}%`,
       picture.done === 1 && picture.unitsPerRow === 1 && hidden.length && `Zoom in to see ${hidden.join(' and ')}`,
     ];
