@@ -217,17 +217,43 @@ json_t *query_unit_label(const struct query *query, uint32_t stream)
     return summary_text(node->host[0] ? node->host : node->name);
 }
 
+/* In the filter's syntax. Too scattered a list gives way to the range that holds it. */
+static json_t *list_ranks(const struct query *query, const struct row *row)
+{
+    const struct lane *lanes = &query->lanes.items[row->first_lane];
+    char text[1024] = "";
+    size_t length = 0;
+    int32_t least = INT32_MAX, most = 0;
+    for (uint32_t at = 0; at < row->lane_count;) {
+        int32_t first = process_of(query, lanes[at].stream)->rank, last = first;
+        for (; at < row->lane_count; at++) {
+            int32_t rank = process_of(query, lanes[at].stream)->rank;
+            if (rank != last && rank != last + 1)
+                break;
+            last = rank;
+        }
+        least = MIN(least, first);
+        most = MAX(most, last);
+        if (length < sizeof text)
+            length +=
+                (size_t)(first == last ? snprintf(text + length, sizeof text - length, ",%d", first)
+                                       : snprintf(text + length, sizeof text - length, ",%d-%d",
+                                                  first, last));
+    }
+    return length < sizeof text ? json_string(text + 1) : json_sprintf("%d-%d", least, most);
+}
+
 void query_describe_rows(const struct query *query, json_t *answer)
 {
     json_t *rows = json_array();
     ARRAY_EACH (row, query->rows) {
         uint32_t first = query->lanes.items[row->first_lane].stream;
         uint32_t last = query->lanes.items[row->first_lane + row->lane_count - 1].stream;
-        json_array_append_new(
-            rows, json_pack("{s[oo]s[ii]s[ii]sisi}", "labels", query_unit_label(query, first),
-                            query_unit_label(query, last), "streams", first, last, "ranks",
-                            process_of(query, first)->rank, process_of(query, last)->rank,
-                            "threads", row->lane_count, "units", row->unit_count));
+        json_array_append_new(rows,
+                              json_pack("{s[oo]sisosisi}", "labels", query_unit_label(query, first),
+                                        query_unit_label(query, last), "stream", first, "ranks",
+                                        list_ranks(query, row), "threads", row->lane_count, "units",
+                                        row->unit_count));
     }
     json_object_update_new(answer, json_pack("{sosisisi}", "rows", rows, "units", query->all_units,
                                              "firstUnit", query->first_unit, "unitsPerRow",

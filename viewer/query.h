@@ -59,8 +59,8 @@ void query_free(struct query *query);
 /* Whether the event has the communicator, tag and size asked for. */
 bool query_admits_event(const struct query *query, const struct event *event);
 
-/* Adds rows: [{labels, streams, ranks, threads, units}], the first three as [first, last]; and
- * units, firstUnit and unitsPerRow. */
+/* Adds rows: [{labels: [first, last], stream (the first), ranks, threads, units}]; and units,
+ * firstUnit and unitsPerRow. */
 void query_describe_rows(const struct query *query, json_t *answer);
 
 json_t *query_unit_label(const struct query *query, uint32_t stream);

@@ -34,6 +34,7 @@ struct profile {
     const struct lane *lane;
     uint32_t units;
     double (*row_ns)[ACTIVITIES];
+    double (*row_most_ns)[ACTIVITIES]; /* that one of its units spent under one name */
 };
 
 static uint32_t node_at(struct profile *profile, uint32_t parent, uint32_t site, uint64_t path)
@@ -135,6 +136,8 @@ static void end_unit(struct profile *profile)
             spread->most_ns = spread->unit_ns;
             spread->most_stream = profile->lane->stream;
         }
+        double *row_most_ns = &profile->row_most_ns[profile->lane->row][spread->activity];
+        *row_most_ns = MAX(*row_most_ns, spread->unit_ns);
         spread->ns += spread->unit_ns;
         spread->unit_ns = 0;
         spread->in_unit = false;
@@ -168,6 +171,7 @@ static void *create(const struct query *query, const json_t *parameters, uint64_
     (void)ARRAY_ADD(profile->nodes);
     (void)ARRAY_AT(profile->spreads, MAX(query->model->names.count, ACTIVITIES));
     profile->row_ns = allocate(query->rows.count, sizeof *profile->row_ns);
+    profile->row_most_ns = allocate(query->rows.count, sizeof *profile->row_most_ns);
     return profile;
 }
 
@@ -191,7 +195,20 @@ static json_t *describe_spreads(const struct profile *profile)
     return functions;
 }
 
-/* nodes: [[parent, site, calls, ns]]; sites: by number; balance: ns by row and activity. */
+static json_t *describe_rows(double (*ns)[ACTIVITIES], size_t count)
+{
+    json_t *rows = json_array();
+    for (size_t row = 0; row < count; row++) {
+        json_t *times = json_array();
+        for (int activity = 0; activity < ACTIVITY_FILTERED; activity++)
+            json_array_append_new(times, json_integer(llround(ns[row][activity])));
+        json_array_append_new(rows, times);
+    }
+    return rows;
+}
+
+/* nodes: [[parent, site, calls, ns]]; sites: by number; balance and peaks: ns by row and activity.
+ */
 static void describe(void *state, json_t *answer)
 {
     const struct profile *profile = state;
@@ -205,15 +222,11 @@ static void describe(void *state, json_t *answer)
         if (!json_object_get(sites, key))
             json_object_set_new(sites, key, model_describe_site(profile->query->model, node->site));
     }
-    json_t *balance = json_array();
-    for (size_t row = 0; row < profile->query->rows.count; row++) {
-        json_t *times = json_array();
-        for (int activity = 0; activity < ACTIVITY_FILTERED; activity++)
-            json_array_append_new(times, json_integer(llround(profile->row_ns[row][activity])));
-        json_array_append_new(balance, times);
-    }
-    json_object_update_new(answer, json_pack("{sosososo}", "functions", describe_spreads(profile),
-                                             "nodes", nodes, "sites", sites, "balance", balance));
+    size_t rows = profile->query->rows.count;
+    json_object_update_new(answer, json_pack("{sososososo}", "functions", describe_spreads(profile),
+                                             "nodes", nodes, "sites", sites, "balance",
+                                             describe_rows(profile->row_ns, rows), "peaks",
+                                             describe_rows(profile->row_most_ns, rows)));
 }
 
 static void destroy(void *state)
@@ -224,6 +237,7 @@ static void destroy(void *state)
     ARRAY_FREE(profile->unit_names);
     map_free(&profile->node_of_path);
     free(profile->row_ns);
+    free(profile->row_most_ns);
     free(profile);
 }
 

@@ -4,7 +4,7 @@ import { button, make } from './dom.js';
 
 /** @param {Pane} pane @param {number} step */
 async function stepCall(pane, step) {
-  const stream = pane.picture?.rows[0].streams[0] ?? 0;
+  const stream = pane.picture?.rows[0].stream ?? 0;
   const { span } = pane;
   const [from, to] = pane.interval;
   const middle = { stream, time: Math.round(from + span / 2), slack: span };

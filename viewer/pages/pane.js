@@ -153,9 +153,15 @@ export class Pane {
     this.showRows(first + (count - wanted) * anchor, wanted);
   }
 
+  /** Filters by rank, and ends any grouping. @param {import('./types.js').Row[]} rows */
+  showOnly(rows) {
+    const ranks = [...new Set(rows.map((row) => row.ranks))].join();
+    this.set({ ranks, by: 'thread', first: 0, count: 0 });
+  }
+
   /** The timeline's row that holds this thread alone, or -1. @param {number} stream */
   rowOf(stream) {
-    return this.picture?.rows.findIndex((row) => row.threads === 1 && row.streams[0] === stream) ?? -1;
+    return this.picture?.rows.findIndex((row) => row.threads === 1 && row.stream === stream) ?? -1;
   }
 
   /** The changes that give a thread a row of its own. @param {number} stream @returns {Partial<View>} */

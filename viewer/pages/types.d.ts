@@ -28,8 +28,8 @@ export interface TraceInfo {
 
 export interface Row {
   labels: [string, string];
-  streams: Pair;
-  ranks: Pair;
+  stream: number;
+  ranks: string;
   threads: number;
   units: number;
 }
@@ -102,6 +102,7 @@ export interface Profile extends Scan {
   nodes: [parent: number, site: number, calls: number, ns: number][];
   sites: Record<number, Site>;
   balance: number[][];
+  peaks: number[][];
 }
 
 export type Tally = [index: number, count: number, bytes: number, ns: number, receiveNs: number];

@@ -15,11 +15,13 @@ export function loadBalance(pane) {
   let rows = [];
   /** By row and activity, for one unit. @type {number[][]} */
   let times = [];
+  /** The most that one of a row's units spent on the lowest activity. @type {number[]} */
+  let peaks = [];
   let mean = 0;
   const pitch = () => Math.min(WIDEST_BAR, (surface.width - GUTTER - 12) / rows.length);
 
   const surface = new Surface('fills', 'Load balance', (pen, _, height) => {
-    const most = Math.max(1, ...times.map(sum));
+    const most = Math.max(1, ...times.map(sum), ...peaks);
     const floor = height - BOTTOM;
     const scale = (floor - TOP) / most;
     const width = pitch();
@@ -39,23 +41,31 @@ export function loadBalance(pane) {
         block(pen, activity, left + gap / 2 - (gap % 2) / 2, top, wide, bottom - top);
         below += ns;
       });
+      if (peaks[index]) block(pen, 'arrow', left + gap / 2, floor - peaks[index] * scale - 1.5, wide, 3);
       if (index % stride === 0)
         write(pen, rows[index].labels[0], left + width / 2, floor + 12, { align: 'center', room: width * stride - 4 });
     });
     write(pen, pane.view.by === 'node' ? 'Node' : 'Rank', GUTTER - 24, floor + 14, { align: 'right', ink: colour('ink') });
-    pen.strokeStyle = colour('ink');
+    pen.strokeStyle = colour('arrow');
     pen.setLineDash([5, 4]);
     pen.moveTo(GUTTER, floor - mean * scale);
     pen.lineTo(GUTTER + width * rows.length, floor - mean * scale);
     if (mean) pen.stroke();
   });
+  /** @param {MouseEvent} event */
+  const indexAt = (event) => Math.floor((surface.locate(event).x - GUTTER) / pitch());
+  surface.element.onclick = (event) => {
+    const row = rows[indexAt(event)];
+    if (row) pane.showOnly([row]);
+  };
   explainOnHover(surface.element, (event) => {
-    const index = Math.floor((surface.locate(event).x - GUTTER) / pitch());
+    const index = indexAt(event);
     if (!rows[index]) return [];
     const { units } = rows[index];
     return [
       rowName(rows[index], pane.view.by) + (units > 1 ? `, mean of ${units}` : ''),
       ...times[index].map((ns, activity) => ns > 0 && swatched(activity, `${ACTIVITIES[activity].name} ${duration(ns)}`)),
+      make('i', '', 'Click to show only these'),
     ];
   });
 
@@ -66,12 +76,13 @@ export function loadBalance(pane) {
     times = profile.balance.map((parts, row) => parts.map((ns) => ns / rows[row].units));
     const [lowest] = profile.functions.toSorted((a, b) => a.activity - b.activity);
     mean = lowest && profile.done === 1 ? lowest.ns / profile.units : 0;
+    peaks = lowest && profile.unitsPerRow > 1 ? profile.peaks.map((most) => most[lowest.activity]) : [];
     const where = (pane.view.by === 'node' ? '' : 'rank ') + lowest?.mostOn;
     fill(
       caption,
       mean > 0 && swatched(lowest.activity),
       mean > 0 && `: mean ${duration(mean)} (dashed), most ${duration(lowest.most)} on ${where}. Balance ${share(mean / lowest.most)}. `,
-      profile.unitsPerRow > 1 && `Each bar is the mean of ${counted(profile.unitsPerRow, pane.unit)}.`,
+      profile.unitsPerRow > 1 && `Each bar is the mean of ${counted(profile.unitsPerRow, pane.unit)}; black marks their most.`,
     );
     surface.redraw();
   }

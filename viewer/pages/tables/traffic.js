@@ -122,9 +122,7 @@ export function messageMatrix(pane) {
   });
   surface.element.onclick = (event) => {
     const tally = tallyAt(event);
-    if (!traffic || !tally) return;
-    const ranges = endsOf(traffic, tally).map(({ ranks }) => [...new Set(ranks)].join('-'));
-    pane.set({ ranks: [...new Set(ranges)].join(), by: 'thread', first: 0, count: 0 });
+    if (traffic && tally) pane.showOnly(endsOf(traffic, tally));
   };
 
   const tables = make('div', 'scrolls beside');

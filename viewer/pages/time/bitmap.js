@@ -21,8 +21,8 @@ export function sharesAt({ planes, columns }, row, column) {
 
 /** Shares are rounded, so those of a full cell may sum to a little less. */
 const FULL = 1 - 2.5 / LEVELS;
-/** How far towards white a cell goes that is half application. */
-const PALENESS = 0.72;
+/** A cell that is half application. */
+const PALE = [232, 234, 240];
 
 /**
  * Blue and yellow would mix to the green of I/O, so the way from the application's colour to the
@@ -42,7 +42,7 @@ function blend({ data, width, height }, layers) {
       let mixed = 0;
       for (let i = 0; i < others.length; i++) mixed += others[i].shares[cell] * others[i].rgb[channel];
       mixed = busy ? mixed / busy : 0;
-      const pale = mixed + (255 - mixed) * PALENESS;
+      const pale = PALE[channel];
       const end = towards < 1 ? application[channel] : mixed;
       data[4 * cell + channel] = pale + (end - pale) * Math.abs(towards - 1);
     }

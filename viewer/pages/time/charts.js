@@ -30,7 +30,7 @@ export function timeCharts(pane) {
   timeline.style.flexBasis = `min(${pane.info.threads * MOST_ROW_PITCH + 2}px, ${pane.info.counters ? 32 : 38}vh)`;
   pane.follow(() => {
     const present = pane.picture?.activity ?? [];
-    fill(keys, ...present.map((values, activity) => values && swatched(activity)));
+    fill(keys, ...present.map((values, activity) => values?.some(Boolean) && swatched(activity)));
   });
   return [
     overviewStrip(pane),

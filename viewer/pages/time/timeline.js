@@ -1,7 +1,7 @@
 // The event timeline. While a new picture is on its way, the last one is stretched to the view.
 import { Feed } from '../api.js';
 import { labelStride, Surface, write } from '../canvas.js';
-import { clamp, explainOnHover } from '../dom.js';
+import { clamp, explainOnHover, sum } from '../dom.js';
 import { bytes, counted, duration, rowLabel, rowName, share } from '../format.js';
 import { ACTIVITIES, colour, swatched } from '../palette.js';
 import { axisOf, clipped, columnAt, dragTime, GUTTER, markStretch, onDrag, onWheel } from './axis.js';
@@ -132,11 +132,12 @@ export class Timeline {
 
     const { done } = this.feed;
     const hidden = [messages > 1 && 'messages', collectives > 1 && 'collectives'].filter(Boolean);
+    const remedy = sum(picture.rows.map((row) => row.threads)) > 256 ? 'Click a row' : 'Zoom in';
     const notes = [
       picture.unitsPerRow > 1 && `Each row is ${counted(picture.unitsPerRow, pane.unit)}: click one to open it`,
       layout.height < LEAST_STACKED_HEIGHT && 'Pale is a mix',
       done < 1 && picture.done < 1 && `Sharpening: ${Math.floor(100 * done)}%`,
-      picture.done === 1 && picture.unitsPerRow === 1 && hidden.length && `Zoom in to see ${hidden.join(' and ')}`,
+      picture.done === 1 && picture.unitsPerRow === 1 && hidden.length && `${remedy} to see ${hidden.join(' and ')}`,
     ];
     this.tell(notes.filter(Boolean).join(' · '));
     this.surface.element.dataset.shown = `${picture.from} ${picture.to} ${picture.done}`;
@@ -181,7 +182,7 @@ export class Timeline {
     const { row } = this.#rowAt(at);
     if (row?.threads !== 1 || at.x < GUTTER) return undefined;
     const slack = Math.round((1.5 * this.pane.span) / axis.plot);
-    return this.pane.pick({ stream: row.streams[0], time: Math.round(axis.time(at.x)), slack });
+    return this.pane.pick({ stream: row.stream, time: Math.round(axis.time(at.x)), slack });
   }
 
   /** @param {Point} at */
@@ -193,7 +194,7 @@ export class Timeline {
     if (message) pane.pick({ id: message[6] });
     else if (!picture || !row) pane.select({});
     else if (row.threads === 1) this.#pick(at);
-    else if (row.units === 1) pane.set({ by: 'thread', ranks: '', first: row.streams[0], count: row.streams[1] - row.streams[0] + 1 });
+    else if (row.units === 1) pane.showOnly([row]);
     else {
       // A thin row is hard to hit, so its neighbours come too.
       const around = this.#layout.pitch < 8 ? 1 : 0;
