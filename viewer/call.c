@@ -90,6 +90,11 @@ static json_t *describe_events(struct model *model, uint32_t stream, size_t bloc
 {
     json_t *list = json_array();
     struct links links = {0};
+    const struct excerpt rest = {.block = block,
+                                 .first = piece->index,
+                                 .events = piece->events,
+                                 .count = model_stream(model, stream)->blocks.items[block].events -
+                                          piece->index};
     struct {
         json_t *arguments;
         size_t link;
@@ -97,13 +102,12 @@ static json_t *describe_events(struct model *model, uint32_t stream, size_t bloc
     } messages[LISTED_EVENTS];
     size_t count = 0;
     for (uint32_t i = 0; i < MIN(piece->event_count, LISTED_EVENTS); i++) {
-        const struct event *event = &piece->events[piece->index + i];
+        const struct event *event = &piece->events[i];
         json_t *arguments = describe_arguments(model, event);
         if (!arguments)
             continue;
         json_array_append_new(list, arguments);
-        struct link *link =
-            links_add(&links, model, stream, block, piece->events, piece->index + i);
+        struct link *link = links_add(&links, model, stream, &rest, i);
         if (!link)
             continue;
         link->wanted = true;
@@ -150,7 +154,7 @@ static json_t *describe_source(struct model *model, uint32_t site)
 static void add_neighbours(struct model *model, uint32_t stream, size_t block,
                            const struct piece *piece, json_t *answer)
 {
-    const struct event *events = piece->events;
+    const struct event *events = piece->events ? piece->events - piece->index : NULL;
     uint32_t before = piece->index;
     if (events && events[before].kind != EVENT_COUNTER)
         json_object_set_new(answer, "before", describe_source(model, events[before].site));

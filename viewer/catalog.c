@@ -10,7 +10,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-enum { OPEN_MODELS = 3, MOST_TRACES = 1000, SEARCH_DEPTH = 8, SUMMARY_LIMIT = 1 << 20 };
+enum { OPEN_MODELS = PANES, MOST_TRACES = 1000, SEARCH_DEPTH = 8, SUMMARY_LIMIT = 1 << 20 };
 #define SEARCH_NS (2 * NS_PER_SECOND)
 
 static struct entry *find(const struct catalog *catalog, const char *name)

@@ -12,9 +12,9 @@ static uint32_t late_number(const struct event *events, uint32_t index, uint32_t
 }
 
 static struct link *note(struct links *links, const struct model *model, uint32_t stream,
-                         size_t block, const struct event *events, uint32_t index, bool may_add)
+                         const struct excerpt *excerpt, uint32_t at, bool may_add)
 {
-    const struct event *event = &events[index];
+    const struct event *event = &excerpt->events[at];
     bool sends = event->kind == EVENT_SEND;
     if ((!sends && event->kind != EVENT_RECV && event->kind != EVENT_RECV_EARLY) || event->peer < 0)
         return NULL;
@@ -24,9 +24,8 @@ static struct link *note(struct links *links, const struct model *model, uint32_
         .sender = sends ? owner->process : (uint32_t)event->peer,
         .receiver = sends ? (uint32_t)event->peer : owner->process,
         .tag = event->tag,
-        .number = event->kind == EVENT_RECV_EARLY
-                      ? late_number(events, index, owner->blocks.items[block].events)
-                      : event->number,
+        .number = event->kind == EVENT_RECV_EARLY ? late_number(excerpt->events, at, excerpt->count)
+                                                  : event->number,
     };
     uint64_t hash = message_key_hash(&key);
     uint64_t known = map_get(&links->by_key, hash);
@@ -38,14 +37,15 @@ static struct link *note(struct links *links, const struct model *model, uint32_
     }
     struct link *link = &links->all.items[known - 1];
     link->ends[sends ? SENDING : RECEIVING] = (struct link_end){
-        true, stream, (uint32_t)block, index, event->site, event->begin, event->end};
+        true,         stream,    (uint32_t)excerpt->block, excerpt->first + at, event->site,
+        event->begin, event->end};
     return link;
 }
 
 struct link *links_add(struct links *links, const struct model *model, uint32_t stream,
-                       size_t block, const struct event *events, uint32_t index)
+                       const struct excerpt *excerpt, uint32_t at)
 {
-    return note(links, model, stream, block, events, index, true);
+    return note(links, model, stream, excerpt, at, true);
 }
 
 struct search {
@@ -63,9 +63,10 @@ static void search_block(struct search *search, uint32_t stream, size_t block)
         return;
     map_put(&search->searched, key, 1);
     search->blocks_left--;
-    const struct event *events = cursor_events(search->model->cursor, stream, block);
-    for (uint32_t i = 0; events && i < owner->blocks.items[block].events; i++)
-        note(search->links, search->model, stream, block, events, i, false);
+    const struct excerpt *whole =
+        excerpt_get(search->model, stream, block, INT64_MIN, INT64_MAX, 1);
+    for (uint32_t i = 0; whole && i < whole->count; i++)
+        note(search->links, search->model, stream, whole, i, false);
 }
 
 static void search_partner(struct search *search, const struct link *link, size_t distance)

@@ -3,7 +3,7 @@
 
 #include "common/map.h"
 #include "summarizer/analysis/matcher.h"
-#include "viewer/model.h"
+#include "viewer/excerpt.h"
 
 enum { SENDING, RECEIVING };
 
@@ -27,10 +27,10 @@ struct links {
     struct map by_key;
 };
 
-/* Notes events[index] of that block. NULL if it is no end of a numbered message. The result holds
- * until the next call. */
+/* Notes excerpt->events[at]. NULL if it is no end of a numbered message. The result holds until the
+ * next call. */
 struct link *links_add(struct links *links, const struct model *model, uint32_t stream,
-                       size_t block, const struct event *events, uint32_t index);
+                       const struct excerpt *excerpt, uint32_t at);
 
 /* Looks for the missing ends, decoding up to `reach` blocks to either side in each partner's
  * threads, and `most_blocks` in all. This uses the model's cursor. */

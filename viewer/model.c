@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "summarizer/analysis/clocks.h"
 #include "summarizer/report/open.h"
+#include "viewer/excerpt.h"
 
 /* Enough for the overviews of some three billion calls. */
 enum { OUTLINE_BYTES_LIMIT = 192 << 20 };
@@ -123,6 +124,7 @@ void model_close(struct model *model)
 {
     if (!model)
         return;
+    excerpts_forget(model);
     forget_outlines(model);
     free(model->outlines);
     free(model->site_activity);

@@ -43,6 +43,8 @@ struct model {
     ARRAY(const char *) names;
     struct outline ***outlines; /* by stream and block, as they are asked for */
     size_t outline_bytes;
+    struct excerpt **excerpts; /* see excerpt.h */
+    size_t excerpt_events;
     ARRAY(struct path_segment) path; /* the critical path, once the report is there */
 };
 

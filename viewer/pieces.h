@@ -4,9 +4,8 @@
  * own end; one more, the tail, follows the last and has no events. */
 #pragma once
 
+#include "viewer/excerpt.h"
 #include "viewer/query.h"
-
-enum { STACK_LIMIT = 256 };
 
 enum piece_kind { PIECE_CODE, PIECE_CALL, PIECE_MISSING, PIECE_ABSENT };
 
@@ -19,7 +18,7 @@ struct piece {
     uint64_t calls;
     uint32_t index;       /* in the block: the call's first event, or the event after the code */
     uint32_t event_count; /* of the call */
-    const struct event *events; /* of the whole block; NULL in the tail */
+    const struct event *events; /* from `index` on; NULL in the tail */
     const uint32_t *outer;      /* the regions around `site`, outermost first */
     uint32_t depth;
     uint64_t outer_hash;
@@ -37,31 +36,6 @@ static inline int64_t block_start(const struct model *model, uint32_t stream, si
 {
     return block ? model_stream(model, stream)->blocks.items[block - 1].end
                  : model_stream_begin(model, stream);
-}
-
-struct site_stack {
-    uint32_t count;
-    uint32_t sites[STACK_LIMIT];
-    uint64_t hashes[STACK_LIMIT + 1]; /* of the sites below each */
-};
-
-static inline void site_stack_push(struct site_stack *stack, uint32_t site)
-{
-    if (stack->count == STACK_LIMIT)
-        return;
-    stack->hashes[stack->count + 1] = hash_mix(stack->hashes[stack->count], site);
-    stack->sites[stack->count++] = site;
-}
-
-/* After a gap, the site that closes need not be the innermost, or be there at all. */
-static inline void site_stack_close(struct site_stack *stack, uint32_t site)
-{
-    for (uint32_t depth = stack->count; depth--;) {
-        if (stack->sites[depth] == site) {
-            stack->count = depth;
-            return;
-        }
-    }
 }
 
 ALWAYS_INLINE void visit_blank(enum piece_kind kind, int64_t begin, int64_t end, uint32_t index,
@@ -90,7 +64,7 @@ ALWAYS_INLINE void visit_owned(const struct query *query, struct piece piece,
     if (UNLIKELY(query->filters_events)) {
         bool admitted = false;
         for (uint32_t i = 0; i < piece.event_count; i++)
-            admitted |= query_admits_event(query, &piece.events[piece.index + i]);
+            admitted |= query_admits_event(query, &piece.events[i]);
         if (!admitted)
             piece.activity = ACTIVITY_FILTERED;
     }
@@ -107,7 +81,7 @@ ALWAYS_INLINE void visit_polls(const struct query *query, struct piece run,
     code.kind = PIECE_CODE;
     code.calls = code.event_count = 0;
     for (uint32_t i = 0; i < run.event_count; i++) {
-        const struct event *event = &run.events[run.index + i];
+        const struct event *event = &run.events[i];
         struct piece polls = run;
         polls.site = event->site;
         polls.calls = event->number;
@@ -119,9 +93,9 @@ ALWAYS_INLINE void visit_polls(const struct query *query, struct piece run,
 }
 
 /* Decodes the block and visits, in order, those of its pieces that may touch the query's interval.
- * Returns its events, or NULL for the tail and for a damaged block. */
-ALWAYS_INLINE const struct event *visit_pieces(const struct query *query, uint32_t stream,
-                                               size_t block, piece_visitor *visit, void *context)
+ * Returns the events that it used, or NULL for the tail and for a damaged block. */
+ALWAYS_INLINE const struct excerpt *visit_pieces(const struct query *query, uint32_t stream,
+                                                 size_t block, piece_visitor *visit, void *context)
 {
     struct model *model = query->model;
     int64_t now = block_start(model, stream, block);
@@ -132,39 +106,40 @@ ALWAYS_INLINE const struct event *visit_pieces(const struct query *query, uint32
         return NULL;
     }
     const struct trace_block *place = &model_stream(model, stream)->blocks.items[block];
-    const struct event *events = cursor_events(model->cursor, stream, block);
-    if (!events || place->gap_before) {
-        visit_blank(PIECE_MISSING, now, events ? place->begin : place->end, 0, visit, context);
+    const struct excerpt *excerpt =
+        excerpt_get(model, stream, block, query->from, query->to, query->lanes.count);
+    if (!excerpt || place->gap_before) {
+        visit_blank(PIECE_MISSING, now, excerpt ? place->begin : place->end, 0, visit, context);
         now = place->begin;
     }
-    if (!events)
+    if (!excerpt)
         return NULL;
 
-    const struct outline *outline = model_outline(model, stream, block);
+    const struct event *events = excerpt->events;
     struct site_stack stack;
-    stack.count = stack.hashes[0] = 0;
-    for (uint32_t i = 0; i < outline->open_count; i++)
-        site_stack_push(&stack, outline->open_sites[i]);
-    for (uint32_t at = 0, next; at < place->events && now < query->to; at = next) {
+    site_stack_start(&stack, excerpt);
+    if (excerpt->first)
+        now = excerpt->after;
+    for (uint32_t at = 0, next; at < excerpt->count && now < query->to; at = next) {
         const struct event *event = &events[at];
-        for (next = at + 1; next < place->events && events[next].flags & EVENT_CONTINUES;)
+        for (next = at + 1; next < excerpt->count && events[next].flags & EVENT_CONTINUES;)
             next++;
         /* The code around a counter's sample is one piece. */
-        if (event->kind == EVENT_COUNTER && next < place->events)
+        if (event->kind == EVENT_COUNTER && next < excerpt->count)
             continue;
         bool wanted = event->end >= query->from;
-        struct piece piece = {
-            .begin = now, .end = event->begin, .share = 1, .index = at, .events = events};
+        struct piece piece = {.begin = now,
+                              .end = event->begin,
+                              .share = 1,
+                              .index = excerpt->first + at,
+                              .events = event};
         if (event->kind == EVENT_GAP)
-            visit_blank(PIECE_MISSING, now, event->end, at, visit, context);
+            visit_blank(PIECE_MISSING, now, event->end, piece.index, visit, context);
         else if (wanted && piece.end > now)
             visit_owned(query, piece, &stack, visit, context);
         piece.begin = MAX(now, event->begin);
         piece.end = now = MAX(now, event->end);
-        if (event->kind == EVENT_ENTER)
-            site_stack_push(&stack, event->site);
-        if (event->flags & EVENT_CLOSES)
-            site_stack_close(&stack, event->site);
+        site_stack_follow(&stack, event);
         piece.calls = event_calls(event->kind, event->flags & ~EVENT_CONTINUES, event->number);
         if (!wanted || !piece.calls)
             continue;
@@ -178,5 +153,5 @@ ALWAYS_INLINE const struct event *visit_pieces(const struct query *query, uint32
         else
             visit_owned(query, piece, &stack, visit, context);
     }
-    return events;
+    return excerpt;
 }

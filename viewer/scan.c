@@ -121,8 +121,9 @@ static void scan_step(struct scan *scan)
     scan->block_offset = 0;
     if (++scan->position < scan->order.count)
         return;
-    scan->finished = !scan->chart->end_pass || !scan->chart->end_pass(scan->state);
-    scan->position = scan->visited = 0;
+    if (scan->chart->finish)
+        scan->chart->finish(scan->state);
+    scan->finished = true;
 }
 
 json_t *scan_answer(const struct chart *chart, struct model *model, const json_t *parameters,

@@ -15,8 +15,7 @@ struct chart {
     void *(*create)(const struct query *query, const json_t *parameters, uint64_t events);
     /* A lane's blocks come together and in order. See pieces.h for the tail. */
     void (*visit)(void *state, const struct lane *lane, size_t block);
-    /* Optional. Called when all were visited; true to have them once more. */
-    bool (*end_pass)(void *state);
+    void (*finish)(void *state); /* optional: all were visited */
     void (*answer)(void *state, json_t *answer);
     void (*destroy)(void *state);
 };

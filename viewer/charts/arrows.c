@@ -3,22 +3,8 @@
 enum {
     MOST_MESSAGES = 1500,
     MOST_MEMBERS = 3000,
-    MARGIN_EVENTS = 64, /* to either side of the interval, where most other ends are */
     MOST_SEARCHED_BLOCKS = 32,
 };
-
-static uint32_t first_ending_from(const struct event *events, uint32_t count, int64_t time)
-{
-    uint32_t low = 0;
-    for (uint32_t high = count; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (events[middle].end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
 
 static bool peer_is_shown(const struct query *query, int32_t peer)
 {
@@ -31,14 +17,15 @@ static bool peer_is_shown(const struct query *query, int32_t peer)
     return false;
 }
 
-void arrows_add_block(struct arrows *arrows, const struct lane *lane, size_t block,
-                      const struct event *events)
+void arrows_add_block(struct arrows *arrows, const struct lane *lane, const struct excerpt *excerpt)
 {
     const struct query *query = arrows->query;
-    uint32_t count = model_stream(query->model, lane->stream)->blocks.items[block].events;
-    uint32_t first = first_ending_from(events, count, query->from);
-    uint32_t end = MIN(count, first_ending_from(events, count, query->to) + MARGIN_EVENTS);
-    for (uint32_t i = first - MIN(first, MARGIN_EVENTS); i < end; i++) {
+    const struct event *events = excerpt->events;
+    uint32_t count = excerpt->count;
+    /* Most other ends lie just outside the interval. */
+    uint32_t first = first_event_from(events, count, query->from);
+    uint32_t end = MIN(count, first_event_from(events, count, query->to) + EXCERPT_MARGIN);
+    for (uint32_t i = first - MIN(first, EXCERPT_MARGIN); i < end; i++) {
         if (arrows->too_many_messages && arrows->too_many_collectives)
             return;
         const struct event *event = &events[i];
@@ -52,8 +39,7 @@ void arrows_add_block(struct arrows *arrows, const struct lane *lane, size_t blo
                                                               event->begin, event->end};
             arrows->too_many_collectives |= arrows->members.count > MOST_MEMBERS;
         } else if (!arrows->too_many_messages && peer_is_shown(query, event->peer)) {
-            struct link *link =
-                links_add(&arrows->links, query->model, lane->stream, block, events, i);
+            struct link *link = links_add(&arrows->links, query->model, lane->stream, excerpt, i);
             if (link && shown && !link->wanted) {
                 link->wanted = true;
                 arrows->too_many_messages = ++arrows->wanted > MOST_MESSAGES;

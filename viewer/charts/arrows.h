@@ -18,8 +18,8 @@ struct arrows {
     ARRAY(struct member) members;
 };
 
-void arrows_add_block(struct arrows *arrows, const struct lane *lane, size_t block,
-                      const struct event *events);
+void arrows_add_block(struct arrows *arrows, const struct lane *lane,
+                      const struct excerpt *excerpt);
 
 /* Finds the ends that lie far outside the interval. */
 void arrows_complete(struct arrows *arrows);

@@ -124,10 +124,9 @@ static void visit_block(void *state, const struct lane *lane, size_t block)
         read_samples(counters, lane->stream, block);
 }
 
-static bool end_pass(void *state)
+static void finish(void *state)
 {
     end_lane(state);
-    return false;
 }
 
 static void *create(const struct query *query, const json_t *parameters, uint64_t events)
@@ -172,6 +171,6 @@ static void destroy(void *state)
 const struct chart counters_chart = {.name = "counters",
                                      .create = create,
                                      .visit = visit_block,
-                                     .end_pass = end_pass,
+                                     .finish = finish,
                                      .answer = describe,
                                      .destroy = destroy};

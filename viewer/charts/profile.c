@@ -156,10 +156,9 @@ static void visit_block(void *state, const struct lane *lane, size_t block)
         visit_pieces(profile->query, lane->stream, block, add_piece, profile);
 }
 
-static bool end_pass(void *state)
+static void finish(void *state)
 {
     end_unit(state);
-    return false;
 }
 
 static void *create(const struct query *query, const json_t *parameters, uint64_t events)
@@ -244,6 +243,6 @@ static void destroy(void *state)
 const struct chart profile_chart = {.name = "profile",
                                     .create = create,
                                     .visit = visit_block,
-                                    .end_pass = end_pass,
+                                    .finish = finish,
                                     .answer = describe,
                                     .destroy = destroy};

@@ -1,5 +1,7 @@
 #include "viewer/charts/raster.h"
 
+#include <math.h>
+
 /* Characters that JSON need not escape. */
 enum { LEVEL_NONE = '#', LEVEL_ALL = '[' };
 
@@ -76,6 +78,17 @@ void raster_paint_outline(const struct raster *raster, uint32_t row, const struc
             by_longest[activity] = 0;
         }
         begin = slice->end;
+    }
+}
+
+void raster_extend(const struct raster *raster, uint32_t row, int64_t begin, int64_t end)
+{
+    uint32_t next = (uint32_t)ceil(query_column(raster->query, begin));
+    double last = query_column(raster->query, end);
+    for (int activity = 0; next && activity < ACTIVITIES; activity++) {
+        float *line = raster_line(raster, row, activity);
+        for (uint32_t column = next; column < last; column++)
+            line[column] = line[next - 1];
     }
 }
 

@@ -44,6 +44,9 @@ ALWAYS_INLINE void raster_paint(const struct raster *raster, uint32_t row, enum 
 void raster_paint_outline(const struct raster *raster, uint32_t row, const struct outline *outline,
                           int64_t begin);
 
+/* Repeats the column just before `begin` until `end`. */
+void raster_extend(const struct raster *raster, uint32_t row, int64_t begin, int64_t end);
+
 /* Adds `planes` if asked to and `activity`. A cell comes from `fine` if that has it, else from
  * `rough`. For each activity there is null, or:
  *   planes    a character for each cell, row by row: its share, from '#' for none to '[' for all

@@ -1,7 +1,8 @@
 /* The event timeline, and how many threads do what.
  *
- * A first pass paints a rough picture from the blocks' overviews. Where those are coarser than the
- * screen, a second decodes the events. With `strip`, only the counts are wanted, and roughly. */
+ * Each row is first sketched from a few overviews of one thread. The scan then paints every block:
+ * from its overview where that is as fine as the screen, and else from its events. With `strip`,
+ * only the counts are wanted, and overviews always do. */
 #include "summarizer/report/report.h"
 #include "viewer/charts/arrows.h"
 #include "viewer/charts/raster.h"
@@ -9,9 +10,11 @@
 #include "viewer/scan.h"
 
 enum {
-    AT_ONCE_EVENTS = 1000000,  /* so few are decoded sooner than anyone could see a rough picture */
     IN_FULL_EVENTS = 16000000, /* so few are decoded even where the overviews would do */
+    HUGE_EVENTS = 100000000,
     WIDEST_SLICE_COLUMNS = 3,
+    WIDEST_HUGE_SLICE_COLUMNS = 12,
+    SKETCHED_BLOCKS = 1024,
     MOST_LABELLED_ROWS = 64,
     NARROWEST_LABELLED_COLUMNS = 12,
     MOST_LANES_WITH_ARROWS = 256,
@@ -25,7 +28,8 @@ struct label {
 struct timeline {
     const struct query *query;
     struct raster rough, fine;
-    bool strip, in_full, refining, needs_refining, finished;
+    bool strip, in_full, finished;
+    int64_t widest_slice_ns;
     struct arrows arrows;
     ARRAY(struct label) labels;
 };
@@ -49,15 +53,18 @@ ALWAYS_INLINE void paint_piece(const struct piece *piece, void *context)
             (struct label){brush->row, piece->site, piece->begin, piece->end};
 }
 
-static bool outline_suffices(const struct query *query, const struct outline *outline,
-                             int64_t begin)
+static bool outline_suffices(const struct timeline *timeline, uint32_t stream, size_t block)
 {
-    if (query->filters_events || outline->has_gap || outline->damaged ||
-        (outline->has_regions && query->filters_functions))
+    const struct query *query = timeline->query;
+    if (timeline->in_full || block_is_tail(query->model, stream, block))
         return false;
-    int64_t widest = (int64_t)(WIDEST_SLICE_COLUMNS / query->columns_per_ns);
-    for (uint32_t i = 0; i < outline->slice_count; begin = outline->slices[i++].end)
-        if (outline->slices[i].end - begin > widest &&
+    const struct outline *outline = model_outline(query->model, stream, block);
+    if (outline->has_gap || outline->damaged || (outline->has_regions && query->filters_functions))
+        return false;
+    int64_t begin = block_start(query->model, stream, block);
+    for (uint32_t i = 0; !timeline->strip && i < outline->slice_count;
+         begin = outline->slices[i++].end)
+        if (outline->slices[i].end - begin > timeline->widest_slice_ns &&
             query_overlap(query, begin, outline->slices[i].end))
             return false;
     return true;
@@ -65,58 +72,55 @@ static bool outline_suffices(const struct query *query, const struct outline *ou
 
 static void paint_outline(const struct raster *raster, const struct lane *lane, size_t block)
 {
-    const struct query *query = raster->query;
-    const struct trace_block *place =
-        &model_stream(query->model, lane->stream)->blocks.items[block];
-    int64_t begin = block_start(query->model, lane->stream, block);
+    struct model *model = raster->query->model;
+    int64_t begin = block_start(model, lane->stream, block);
     if (!block)
         raster_paint(raster, lane->row, ACTIVITY_ABSENT, INT64_MIN, begin, 1);
-    if (place->gap_before && place->begin > begin) {
-        raster_paint(raster, lane->row, ACTIVITY_MISSING, begin, place->begin, 1);
-        begin = place->begin;
+    raster_paint_outline(raster, lane->row, model_outline(model, lane->stream, block), begin);
+}
+
+/* Of many blocks, a few stand for their neighbours too. */
+static void sketch_row(struct timeline *timeline, const struct row *row)
+{
+    const struct query *query = timeline->query;
+    const struct lane *lane = &query->lanes.items[row->first_lane];
+    const struct trace_stream *stream = model_stream(query->model, lane->stream);
+    size_t first = stream_block_at(stream, query->from);
+    size_t end = MIN(stream_block_at(stream, query->to) + 1, stream->blocks.count);
+    size_t stride = 1 + (end - first) / MAX(SKETCHED_BLOCKS / query->rows.count, 16);
+    for (size_t block = first; block < end; block += stride) {
+        const struct trace_block *sampled = &stream->blocks.items[block];
+        if (sampled->gap_before)
+            continue;
+        paint_outline(&timeline->rough, lane, block);
+        raster_extend(&timeline->rough, lane->row, sampled->end,
+                      stream->blocks.items[MIN(block + stride, end) - 1].end);
     }
-    raster_paint_outline(raster, lane->row, model_outline(query->model, lane->stream, block),
-                         begin);
 }
 
 static void visit_block(void *state, const struct lane *lane, size_t block)
 {
     struct timeline *timeline = state;
     const struct query *query = timeline->query;
-    const struct raster *raster = timeline->refining ? &timeline->fine : &timeline->rough;
-    bool labelled = !timeline->strip && query->rows.count <= MOST_LABELLED_ROWS &&
-                    query->rows.items[lane->row].lane_count == 1 && timeline->refining;
-    struct brush brush = {timeline, raster, lane->row,
-                          labelled ? NARROWEST_LABELLED_COLUMNS : INFINITY};
-    if (!block_is_tail(query->model, lane->stream, block)) {
-        const struct outline *outline = model_outline(query->model, lane->stream, block);
-        bool suffices =
-            !timeline->in_full &&
-            (timeline->strip ? !outline->has_gap
-                             : outline_suffices(query, outline,
-                                                block_start(query->model, lane->stream, block)));
-        timeline->needs_refining |= !suffices;
-        if (suffices)
-            timeline->arrows.too_many_messages = timeline->arrows.too_many_collectives = true;
-        if (suffices || !timeline->refining) {
-            if (!query->filters_events)
-                paint_outline(raster, lane, block);
-            return;
-        }
+    if (outline_suffices(timeline, lane->stream, block)) {
+        timeline->arrows.too_many_messages = timeline->arrows.too_many_collectives = true;
+        paint_outline(&timeline->fine, lane, block);
+        return;
     }
-    const struct event *events = visit_pieces(query, lane->stream, block, paint_piece, &brush);
-    if (events)
-        arrows_add_block(&timeline->arrows, lane, block, events);
+    bool labelled = !timeline->strip && query->rows.count <= MOST_LABELLED_ROWS &&
+                    query->rows.items[lane->row].lane_count == 1;
+    struct brush brush = {timeline, &timeline->fine, lane->row,
+                          labelled ? NARROWEST_LABELLED_COLUMNS : INFINITY};
+    const struct excerpt *excerpt = visit_pieces(query, lane->stream, block, paint_piece, &brush);
+    if (excerpt)
+        arrows_add_block(&timeline->arrows, lane, excerpt);
 }
 
-static bool end_pass(void *state)
+static void finish(void *state)
 {
     struct timeline *timeline = state;
-    if (!timeline->refining && timeline->needs_refining)
-        return timeline->refining = true;
     arrows_complete(&timeline->arrows);
     timeline->finished = true;
-    return false;
 }
 
 static void *create(const struct query *query, const json_t *parameters, uint64_t events)
@@ -126,8 +130,12 @@ static void *create(const struct query *query, const json_t *parameters, uint64_
     timeline->rough = raster_create(query);
     timeline->fine = raster_create(query);
     timeline->strip = *parameter(parameters, "strip");
-    timeline->in_full = events <= IN_FULL_EVENTS;
-    timeline->refining = events <= AT_ONCE_EVENTS || query->filters_events;
+    timeline->in_full = events <= IN_FULL_EVENTS || query->filters_events;
+    timeline->widest_slice_ns =
+        (int64_t)((events > HUGE_EVENTS ? WIDEST_HUGE_SLICE_COLUMNS : WIDEST_SLICE_COLUMNS) /
+                  query->columns_per_ns);
+    for (size_t row = 0; row < query->rows.count && !query->filters_events; row++)
+        sketch_row(timeline, &query->rows.items[row]);
     timeline->arrows.too_many_messages = timeline->arrows.too_many_collectives =
         timeline->strip || query->lanes.count > MOST_LANES_WITH_ARROWS;
     return timeline;
@@ -198,6 +206,6 @@ const struct chart timeline_chart = {.name = "timeline",
                                      .rows_first = true,
                                      .create = create,
                                      .visit = visit_block,
-                                     .end_pass = end_pass,
+                                     .finish = finish,
                                      .answer = describe,
                                      .destroy = destroy};

@@ -44,7 +44,7 @@ ALWAYS_INLINE void add_piece(const struct piece *piece, void *context)
     const struct query *query = traffic->query;
     if (piece->kind != PIECE_CALL || piece->activity == ACTIVITY_FILTERED || !piece->event_count)
         return;
-    const struct event *first = piece->events + piece->index;
+    const struct event *first = piece->events;
     const struct event *end = first + piece->event_count;
     unsigned sharers = 0;
     for (const struct event *event = first; event < end; event++)
