@@ -1,8 +1,8 @@
 /* Writes the trace of a job whose every time is known: synthetic_job FOLDER [NAME=VALUE...].
  *
- * MPI_Init takes until 1 s. Then in each step a rank works inside a region, sends 1,000 bytes to
+ * MPI_Init takes until 1 s. Then in each step a rank works inside a region, sends `bytes` to
  * the next rank (10 us), receives from the one before (until 10 us after both are ready), and joins
- * an MPI_Allreduce, which ends 100 us after the slowest rank's work. Rank 0, or all ranks, may then
+ * an MPI_Allreduce, which ends `reduce_us` after the slowest rank's work. Rank 0, or all ranks, may then
  * write to a file, for `write_us`, with the others waiting in a barrier. Last, a counter is set to
  * the step's number. */
 #include "config/settings.h"
@@ -32,7 +32,7 @@ static int number(const char *name, const char *fallback)
 static struct {
     int nodes, per_node, ranks, steps, bytes;
     int work_us, extra_us, first_slow, last_slow; /* those ranks work for extra_us longer */
-    int write_us, write_bytes, writers;
+    int reduce_us, write_us, write_bytes, writers;
     int victim; /* the rank that `ending` happens to */
     const char *ending, *name, *source;
 } job;
@@ -50,7 +50,7 @@ static uint64_t add_step(struct builder *builder, uint32_t stream, int rank, int
     uint32_t order = (uint32_t)step + 1, collective = job.write_us ? 2 * order - 1 : order;
     uint64_t worked = start + work_of(rank), sent = worked + 10ULL * US;
     uint64_t received = MAX(sent, start + work_of(previous)) + 10ULL * US;
-    uint64_t reduced = start + work_of(job.first_slow) + 100ULL * US;
+    uint64_t reduced = start + work_of(job.first_slow) + (uint64_t)job.reduce_us * US;
     uint64_t end = reduced + (uint64_t)job.write_us * US,
              written = rank < job.writers ? end : reduced;
     uint64_t bytes = (uint64_t)job.bytes, value;
@@ -142,7 +142,8 @@ int main(int argc, char **argv)
     job.steps = number("steps", "100");
     job.bytes = number("bytes", "1000");
     job.work_us = number("work_us", "9900");
-    job.extra_us = number("extra_us", "0");
+    job.reduce_us = number("reduce_us", "100");
+ job.extra_us = number("extra_us", "0");
     job.first_slow = number("first_slow", "0");
     job.last_slow = MAX(number("last_slow", "0"), job.first_slow);
     job.write_us = number("write_us", "0");
