@@ -51,7 +51,7 @@ struct table {
     const struct column *columns;
     size_t column_count;
     size_t text_rows, html_rows; /* 10 and 100 unless changed; 0 leaves the table out */
-    bool in_csv; /* unless changed */
+    bool in_csv;                 /* unless changed */
     ARRAY(struct cell) cells;
 };
 

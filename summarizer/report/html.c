@@ -49,7 +49,10 @@ static void write_cell(const struct column *column, const struct cell *cell, dou
             cell_number(column, cell->number).text);
     if (column->flags & COLUMN_BAR)
         fprintf(out, "<span class=\"bar%s\"><i style=\"width:%.1f%%\"></i></span>",
-                !(column->flags & COLUMN_SIGNED) ? "" : cell->number < 0 ? " down" : " up", 100 * fmax(ratio(fabs(cell->number), largest), 0));
+                !(column->flags & COLUMN_SIGNED) ? ""
+                : cell->number < 0               ? " down"
+                                                 : " up",
+                100 * fmax(ratio(fabs(cell->number), largest), 0));
 }
 
 static void write_table(const struct table *table, FILE *out)

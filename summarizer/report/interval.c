@@ -66,7 +66,7 @@ static void charge_open_site(struct interval_tally *tally, int64_t ns)
 
 static bool is_inside(const struct interval_tally *tally, int64_t time)
 {
-    return time >= tally->from && time < tally->to;
+    return time >= tally->report->from && time < tally->report->to;
 }
 
 static void close_site(struct interval_tally *tally)

@@ -191,7 +191,8 @@ static char *time_verdict(const struct report *report, const struct finding *wor
         conclusion = "Nothing to fix in what was analysed.";
     const char *space = *conclusion ? " " : "";
     if (!internals->has_mpi || total_seconds(report) <= 0)
-        return format_text("%s%sThe run took %s, with no MPI calls.", conclusion, space, elapsed.text);
+        return format_text("%s%sThe run took %s, with no MPI calls.", conclusion, space,
+                           elapsed.text);
     return format_text("%s%sMPI took %s of %s.", conclusion, space, share.text, elapsed.text);
 }
 

@@ -28,8 +28,9 @@ struct worker {
     struct size_total *sent_to; /* by process, from the one being read */
     ARRAY(int32_t) receivers;
     int32_t row;
-    int64_t from, to;
-    size_t bin; /* of the latest call, which most likely holds the next one too */
+    int64_t from, to;             /* of the process being read */
+    int64_t count_from, count_to; /* of the report: rounding must not cost a first or last call */
+    size_t bin;                   /* of the latest call, which most likely holds the next one too */
     int64_t bin_begin, bin_end;
 };
 
@@ -92,7 +93,7 @@ static void add_to_comm(struct worker *worker, const struct event *event)
     usage->bytes += event->bytes;
     usage->overlaps |= event->request != 0;
     if (!(event->flags & EVENT_CONTINUES))
-        usage->ns += MIN(event->end, worker->to) - event->begin;
+        usage->ns += MIN(event->end, worker->count_to) - event->begin;
 }
 
 static void add_to_counter(struct worker *worker, const struct event *event)
@@ -121,7 +122,7 @@ ALWAYS_INLINE void add_event(struct worker *worker, const struct event *event)
         add_activity(worker, event->site, event->begin, event->end, (int64_t)event->bytes);
     else if (!(event->flags & EVENT_CONTINUES) && event->kind != EVENT_GAP)
         add_activity(worker, event->site, event->begin, event->end, event->end - event->begin);
-    if (event->begin < worker->from || event->begin > worker->to)
+    if (event->begin < worker->count_from || event->begin >= worker->count_to)
         return;
     switch (event->kind) {
     case EVENT_SEND:
@@ -173,7 +174,7 @@ static void read_stream(struct worker *worker, uint32_t index)
 {
     struct survey *survey = worker->shared->survey;
     const struct trace_stream *stream = &worker->shared->report->trace->streams.items[index];
-    size_t first = stream_block_at(stream, worker->from);
+    size_t first = stream_block_at(stream, worker->count_from);
     bool after_damage = false;
     if (worker->tally)
         interval_tally_start(worker->tally, &survey->usage[index]);
@@ -186,7 +187,7 @@ static void read_stream(struct worker *worker, uint32_t index)
             tally_block(worker, index, at, events, at == first, after_damage || block->gap_before);
         after_damage = !events;
         worker->found.sums.damaged_blocks += !events;
-        if (block->end > worker->to)
+        if (block->end > worker->count_to)
             break;
     }
     int64_t gap_ns = worker->tally ? interval_tally_finish(worker->tally) : 0;
@@ -241,6 +242,8 @@ static void *work(void *context)
     struct worker *worker = context;
     struct shared *shared = worker->shared;
     const struct trace *trace = shared->report->trace;
+    worker->count_from = shared->report->from;
+    worker->count_to = shared->report->to;
     worker->cursor = cursor_create(trace);
     worker->tally =
         report_has_interval(shared->report) ? interval_tally_create(shared->report) : NULL;

@@ -37,7 +37,10 @@ static struct table *add_kinds(const struct report *report, struct section *sect
                       NUMBER_CELL(seconds_of(usage->ns)), NUMBER_CELL(seconds_of(usage->least_ns)),
                       NUMBER_CELL(seconds_of(usage->ns) / (double)report->selected_count),
                       NUMBER_CELL(seconds_of(usage->most_ns)),
-                      TEXT_CELL(rank_name(report->trace, usage->most_process).text)); } return table; }
+                      TEXT_CELL(rank_name(report->trace, usage->most_process).text));
+    }
+    return table;
+}
 
 static void add_efficiencies(const struct report *report, struct section *section)
 {
@@ -90,7 +93,7 @@ static void add_time(struct report *report)
     size_t of_other_parts = section->blocks.count;
     chart_time_split(report, section);
     add_kinds(report, section)->html_rows = 0; /* HTML has it under the chart of ranks */
- if (internals->has_mpi)
+    if (internals->has_mpi)
         add_efficiencies(report, section);
     if (internals->startup_seconds > 0 || internals->shutdown_seconds > 0)
         section_paragraph(section, "Not counted: up to %s in MPI_Init and %s in MPI_Finalize.",
@@ -165,8 +168,10 @@ static void add_balance(struct report *report)
     if (report->selected_count > 1)
         chart_balance(report, section);
     struct table *spread = add_kinds(report, section);
- spread->text_rows = 0; spread->in_csv = false;
- add_nodes(report, section); struct table *table = section_table(section, "ranks", NULL, columns);
+    spread->text_rows = 0;
+    spread->in_csv = false;
+    add_nodes(report, section);
+    struct table *table = section_table(section, "ranks", NULL, columns);
     table->text_rows = report->selected_count <= FEW_RANKS ? FEW_RANKS : 0;
     table->html_rows = report->selected_count <= 128 ? 128 : 0;
     for (size_t i = 0; i < trace->processes.count; i++) {

@@ -2,9 +2,9 @@
  *
  * MPI_Init takes until 1 s. Then in each step a rank works inside a region, sends `bytes` to
  * the next rank (10 us), receives from the one before (until 10 us after both are ready), and joins
- * an MPI_Allreduce, which ends `reduce_us` after the slowest rank's work. Rank 0, or all ranks, may then
- * write to a file, for `write_us`, with the others waiting in a barrier. Last, a counter is set to
- * the step's number. */
+ * an MPI_Allreduce, which ends `reduce_us` after the slowest rank's work. Rank 0, or all ranks, may
+ * then write to a file, for `write_us`, with the others waiting in a barrier. Last, a counter is
+ * set to the step's number. */
 #include "config/settings.h"
 #include "trace/builder.h"
 
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
     job.bytes = number("bytes", "1000");
     job.work_us = number("work_us", "9900");
     job.reduce_us = number("reduce_us", "100");
- job.extra_us = number("extra_us", "0");
+    job.extra_us = number("extra_us", "0");
     job.first_slow = number("first_slow", "0");
     job.last_slow = MAX(number("last_slow", "0"), job.first_slow);
     job.write_us = number("write_us", "0");

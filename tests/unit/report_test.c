@@ -63,7 +63,9 @@ static void random_text(uint64_t *seed, char *text, size_t size, bool any_byte)
 {
     size_t length = random_below(seed, size);
     for (size_t i = 0; i < length; i++)
-        text[i] = (char)(any_byte ? 1 + random_below(seed, 255) : random_below(seed, 9) ? 'x' : ' ');
+        text[i] = (char)(any_byte                ? 1 + random_below(seed, 255)
+                         : random_below(seed, 9) ? 'x'
+                                                 : ' ');
     text[length] = '\0';
 }
 
@@ -92,8 +94,11 @@ static size_t count_letters(const char *text)
 
 TEST_ROUNDS(tables_fit_80_columns_and_lose_nothing, 50)
 {
-    static const struct column columns[] = {{"A", COLUMN_TEXT, 0}, {"A long title", COLUMN_SECONDS, 0},
-                                            {"B", COLUMN_TEXT, 0}, {"C", COLUMN_COUNT, 0}, {0}};
+    static const struct column columns[] = {{"A", COLUMN_TEXT, 0},
+                                            {"A long title", COLUMN_SECONDS, 0},
+                                            {"B", COLUMN_TEXT, 0},
+                                            {"C", COLUMN_COUNT, 0},
+                                            {0}};
     uint64_t seed = (uint64_t)round;
     struct document document = {0};
     struct section *section = document_section(&document, 0, "id", "Title");
@@ -103,7 +108,8 @@ TEST_ROUNDS(tables_fit_80_columns_and_lose_nothing, 50)
         char first[200], second[60];
         random_text(&seed, first, sizeof first, false);
         random_text(&seed, second, sizeof second, false);
-        TABLE_ROW(table, TEXT_CELL(first), NUMBER_CELL(row), TEXT_CELL(second), NUMBER_CELL(random_next(&seed)));
+        TABLE_ROW(table, TEXT_CELL(first), NUMBER_CELL(row), TEXT_CELL(second),
+                  NUMBER_CELL(random_next(&seed)));
         section_paragraph(section, "%s", first);
         letters += 2 * count_letters(first) + count_letters(second);
     }
