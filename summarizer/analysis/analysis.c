@@ -12,9 +12,6 @@ enum {
     EVENTS_PER_THREAD = 500000,
     MOST_THREADS = 64,
     MOST_REPLAYS = 3,
-    FINDING_LIMIT = 5,
-    FINDING_PERCENT = 2, /* of all ranks' time, that a cause must cost... */
-    WAITING_PERCENT = 5, /* ...and that all waits must */
 };
 
 const char *const wait_kind_keys[WAIT_KINDS] = {
@@ -150,23 +147,22 @@ void analysis_free(struct analysis *analysis)
     ARRAY_FREE(analysis->late_stretches);
     ARRAY_FREE(analysis->path_codes);
     ARRAY_FREE(analysis->path);
-    ARRAY_FREE(analysis->matrix);
-    ARRAY_FREE(analysis->collectives);
-    ARRAY_FREE(analysis->activity);
     free(analysis);
 }
 
 size_t analysis_finding_count(const struct analysis *analysis)
 {
-    const struct analysis_totals *totals = &analysis->totals;
-    double percent = (double)(totals->end - totals->begin) * totals->processes / 100;
-    double waiting = 0;
-    for (size_t kind = 0; kind < WAIT_KINDS; kind++)
-        waiting += (double)totals->wait_ns[kind];
     size_t count = 0;
-    while (waiting >= WAITING_PERCENT * percent &&
-           count < MIN(analysis->causes.count, FINDING_LIMIT) &&
-           (double)analysis->causes.items[count].ns >= FINDING_PERCENT * percent)
+    ARRAY_EACH (cause, analysis->causes)
+        count += cause->is_finding;
+    return count;
+}
+
+size_t cause_culprit_count(const struct analysis *analysis, const struct cause *cause)
+{
+    const struct process_share *late = analysis->shares.items + cause->late.first;
+    size_t count = 0;
+    while (count < cause->late.count && late[count].ns >= late->ns / 4)
         count++;
     return count;
 }

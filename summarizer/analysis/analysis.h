@@ -11,7 +11,7 @@ struct team;
 
 struct analysis_options {
     int64_t from, to;     /* the interval that counts; `to` is 0 for the end of the trace */
-    const bool *selected; /* by process: whose waits, time and sends count; NULL for all */
+    const bool *selected; /* by process: whose waits and sends count; NULL for all */
     int64_t deadline;     /* by CLOCK_MONOTONIC: stop then, with what is covered; 0 for none */
     unsigned threads;     /* 0 for as many as help */
     bool recompute;       /* ignore stored results */
@@ -84,6 +84,7 @@ struct part {
 /* A stretch of code at which chains of waits start. */
 struct cause {
     struct stretch code;
+    bool is_finding;         /* it costs enough, and a fix would gain enough */
     int64_t ns;              /* all waiting charged to it, summed over ranks */
     int64_t direct_ns;       /* the part spent waiting for the late rank itself */
     int64_t critical_ns;     /* its time on the critical path */
@@ -105,22 +106,6 @@ struct path_segment {
     uint32_t stream;
 };
 
-struct matrix_cell {
-    uint64_t messages, bytes;
-};
-
-struct collective_site {
-    uint32_t site;
-    uint32_t members; /* of the largest communicator that it was used on */
-    uint64_t calls, bytes;
-    int64_t ns, wait_ns; /* of a non-blocking one: with the waits for its completion */
-};
-
-/* Summed over threads; the four do not overlap. */
-struct activity_bin {
-    int64_t useful_ns, wait_ns, transfer_ns, io_ns;
-};
-
 struct clock_summary {
     int64_t error_ns;         /* between a node and the first; -1 if the trace sets no bound */
     int64_t largest_shift_ns; /* that was applied to a wall clock */
@@ -128,7 +113,7 @@ struct clock_summary {
     uint32_t unaligned_nodes; /* that exchanged nothing, and so keep their wall clocks */
 };
 
-enum { TOP_CAUSES = 64, LATE_SAMPLES = 32, MATRIX_SIDE = 64, ACTIVITY_BINS = 200 };
+enum { TOP_CAUSES = 64, LATE_SAMPLES = 32 };
 
 struct analysis_totals {
     int64_t begin, end; /* what is covered */
@@ -150,24 +135,19 @@ struct analysis_totals {
     int64_t imbalance_ns;    /* in MPI even then */
     int64_t interconnect_ns; /* the rest of the time in MPI */
 
-    int64_t path_step_ns;  /* the critical path is sampled this often; shorter visits may be lost */
-    uint32_t matrix_side;  /* at most MATRIX_SIDE */
-    uint32_t matrix_group; /* a row or column is this many consecutive processes */
-    int64_t bin_ns;        /* of `activity`, which starts at `begin` */
+    int64_t path_step_ns; /* the critical path is sampled this often; shorter visits may be lost */
 };
 
 struct analysis {
     struct analysis_totals totals;
+    bool is_stored;                            /* it was loaded, not worked out */
     ARRAY(struct process_waits) processes;     /* by process */
     ARRAY(struct wait_site) wait_sites;        /* most first */
-    ARRAY(struct cause) causes;                /* most first; up to TOP_CAUSES */
+    ARRAY(struct cause) causes;                /* findings, then the rest; most first */
     ARRAY(struct process_share) shares;        /* see struct cause */
     ARRAY(struct late_stretch) late_stretches; /* see struct cause */
     ARRAY(struct path_code) path_codes;        /* the critical path by code, most first */
     ARRAY(struct path_segment) path;           /* and in order of time */
-    ARRAY(struct matrix_cell) matrix;          /* [sender * matrix_side + receiver] */
-    ARRAY(struct collective_site) collectives; /* most time first */
-    ARRAY(struct activity_bin) activity;       /* up to ACTIVITY_BINS */
 };
 
 /* Loads the index, aligns the clocks as clocks.h does, and analyses; or gives the stored result,
@@ -176,7 +156,7 @@ struct analysis {
 struct analysis *analysis_run(struct trace *trace, const struct analysis_options *options);
 
 /* Keeps an analysis of the whole trace in its folder, with the clocks. Does nothing for one of a
- * part. False with errno set. */
+ * part, or one that was loaded. False with errno set. */
 bool analysis_store(const struct trace *trace, const struct analysis *analysis);
 
 /* What was stored, with the trace's clocks aligned to match; NULL if there is none or the trace
@@ -185,5 +165,9 @@ struct analysis *analysis_load(struct trace *trace);
 
 void analysis_free(struct analysis *analysis);
 
-/* How many of the first causes cost enough to be findings. */
+/* How many of the first causes are findings. */
 size_t analysis_finding_count(const struct analysis *analysis);
+
+/* How many of the first in `cause->late` are to blame: each for at least a quarter as much as the
+ * worst. */
+size_t cause_culprit_count(const struct analysis *analysis, const struct cause *cause);

@@ -108,11 +108,6 @@ static void count_unpaired(struct replay *replay, const struct actor *actor,
 ALWAYS_INLINE void begin_send(struct replay *replay, struct actor *actor, struct strand *strand,
                               struct event *event)
 {
-    if (event->peer >= 0 && actor->is_counted && span_holds(replay->plan->wanted, event->begin)) {
-        struct matrix_cell *cell = &actor->matrix_row[replay->matrix_column[event->peer]];
-        cell->messages++;
-        cell->bytes += event->bytes;
-    }
     struct message_key key;
     if (!make_key(replay, actor, event, KEY_SEND, &key)) {
         count_unpaired(replay, actor, event);
@@ -198,15 +193,6 @@ static void begin_probe(struct replay *replay, struct actor *actor, struct stran
 static void begin_collective(struct replay *replay, struct actor *actor, struct strand *strand,
                              struct event *event)
 {
-    const struct trace_comm *comm = &replay->plan->trace->comms.items[event->comm];
-    if (actor->is_counted && span_holds(replay->plan->wanted, event->begin)) {
-        struct collective_site *site = &replay->ledger.collectives.items[event->site];
-        site->members = MAX(site->members, comm->size + comm->remote_size);
-        site->calls++;
-        site->bytes += event->bytes;
-        if (!(event->flags & EVENT_CONTINUES))
-            site->ns += span_length(span_clip(strand->span, event->begin, event->end));
-    }
     uint32_t number = event->number;
     if (UNLIKELY(number == UNNUMBERED))
         number = number_by_order(replay, actor, event->comm, false);
@@ -301,9 +287,7 @@ static void end_fruitless_polls(struct replay *replay, struct strand *strand)
     int64_t end = MAX(strand->polling.end, strand->now.time);
     uint32_t site = strand->polling.site;
     double share = settle_polls(replay, strand, end);
-    if (strand->is_counted)
-        ledger_spread(&replay->ledger, ACTIVITY_TRANSFER,
-                      span_clip(strand->span, strand->now.time, end), share);
+    strand_book_mpi(replay, strand, span_clip(strand->span, strand->now.time, end), share);
     strand_pass(replay, strand, (struct stretch){share < 1 ? site : STRETCH_INSIDE, site}, end);
     strand->now.after = site;
 }

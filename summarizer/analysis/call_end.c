@@ -130,15 +130,6 @@ ALWAYS_INLINE bool meet_receivers(struct replay *replay, struct actor *actor, st
     return true;
 }
 
-ALWAYS_INLINE void add_activity(struct replay *replay, const struct strand *strand,
-                                enum activity activity, struct time_span span)
-{
-    if (LIKELY(strand->waiting_share == 1))
-        ledger_add_activity(&replay->ledger, activity, span);
-    else
-        ledger_spread(&replay->ledger, activity, span, strand->waiting_share);
-}
-
 static void book_wait(struct replay *replay, struct strand *strand, struct time_span span)
 {
     const struct partner *partner = &strand->partner;
@@ -146,23 +137,12 @@ static void book_wait(struct replay *replay, struct strand *strand, struct time_
     struct wait_site wait = {.kind = partner->kind,
                              .site = strand->now.site,
                              .late_site = late->site,
-                             .ns = span_length(span),
+                             .ns = strand_book_mpi(replay, strand, span, strand->waiting_share),
                              .worst = {span.begin, span.end, strand->now.stream, late->stream}};
-    if (UNLIKELY(strand->waiting_share < 1))
-        wait.ns = (int64_t)((double)wait.ns * strand->waiting_share);
-    add_activity(replay, strand, ACTIVITY_WAIT, span);
-
     uint32_t late_process = replay->plan->trace->streams.items[late->stream].process;
     int64_t agreed = MAX(strand->in_step_since, last_word(strand, late_process));
-    if (partner->comm) {
+    if (partner->comm)
         agreed = MAX(agreed, last_word(strand, comm_as_source(partner->comm)));
-        /* A non-blocking one is waited for elsewhere, so it goes by the late member's site. */
-        bool is_blocking = strand->facts.pattern >= PATTERN_BARRIER;
-        struct collective_site *site =
-            &replay->ledger.collectives.items[is_blocking ? wait.site : late->site];
-        site->wait_ns += wait.ns;
-        site->ns += is_blocking ? 0 : wait.ns;
-    }
     struct mark blamed[TRAIL_MARKS + 1];
     size_t count =
         trail_blame(late, strand->now.trail, strand->now.stream, agreed, wait.ns, blamed);
@@ -260,14 +240,10 @@ bool strand_end_call(struct replay *replay, struct actor *actor, struct strand *
         return true;
     uint32_t site = strand->now.site;
     struct time_span rest = span_clip(strand->span, strand->now.time, strand->call_end);
-    if (LIKELY(strand->facts.role == ROLE_MPI)) {
-        if (strand->is_counted)
-            add_activity(replay, strand, ACTIVITY_TRANSFER, rest);
-    } else {
+    if (LIKELY(strand->facts.role == ROLE_MPI))
+        strand_book_mpi(replay, strand, rest, strand->waiting_share);
+    else
         strand->now.ideal += span_length(rest);
-        if (strand->facts.role == ROLE_IO && strand->is_counted)
-            add_activity(replay, strand, ACTIVITY_IO, rest);
-    }
     strand_pass(replay, strand, (struct stretch){STRETCH_INSIDE, site}, strand->call_end);
     strand->now.after = site;
     return true;

@@ -1,14 +1,11 @@
 #include "summarizer/analysis/ledger.h"
 
-enum { REVERSAL_LIMIT = 1 << 20 };
+enum { REVERSAL_BINS = 256 };
 
 void ledger_init(struct ledger *ledger, const struct plan *plan)
 {
     *ledger = (struct ledger){.plan = plan, .counts.ideal_end = plan->span.begin};
     (void)ARRAY_AT(ledger->processes, plan->trace->processes.count - 1);
-    (void)ARRAY_AT(ledger->matrix, (size_t)plan->matrix_side * plan->matrix_side - 1);
-    (void)ARRAY_AT(ledger->collectives, plan->trace->sites.count);
-    (void)ARRAY_AT(ledger->activity, (size_t)(span_length(plan->span) >> plan->bin_shift));
 }
 
 void ledger_free(struct ledger *ledger)
@@ -16,27 +13,12 @@ void ledger_free(struct ledger *ledger)
     ARRAY_FREE(ledger->charges);
     ARRAY_FREE(ledger->codes);
     ARRAY_FREE(ledger->processes);
-    ARRAY_FREE(ledger->matrix);
-    ARRAY_FREE(ledger->collectives);
-    ARRAY_FREE(ledger->activity);
     ARRAY_FREE(ledger->path);
     ARRAY_FREE(ledger->reversals);
     map_free(&ledger->charge_index);
     map_free(&ledger->code_index);
     map_free(&ledger->shares);
     map_free(&ledger->reversal_index);
-}
-
-void ledger_spread(struct ledger *ledger, enum activity activity, struct time_span span,
-                   double share)
-{
-    const struct plan *plan = ledger->plan;
-    for (int64_t time = span.begin; time < span.end;) {
-        int64_t bin = (time - plan->span.begin) >> plan->bin_shift;
-        int64_t until = MIN(span.end, plan->span.begin + ((bin + 1) << plan->bin_shift));
-        *ledger_bin(ledger, activity, bin) += (int64_t)((double)(until - time) * share);
-        time = until;
-    }
 }
 
 bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns, const struct wait_case *b)
@@ -127,7 +109,7 @@ void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const 
 
 void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal)
 {
-    int64_t bin = (reversal->sent - ledger->plan->span.begin) >> ledger->plan->bin_shift;
+    int64_t bin = reversal->sent / (span_length(ledger->plan->span) / REVERSAL_BINS + 1);
     uint64_t key = hash_mix((uint64_t)reversal->from_node << 32 | reversal->to_node, (uint64_t)bin);
     uint64_t index = map_get(&ledger->reversal_index, key);
     if (index) {
@@ -135,21 +117,21 @@ void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal)
         int64_t worse = (reversal->sent - reversal->received) - (kept->sent - kept->received);
         if (worse > 0 || (!worse && reversal->sent < kept->sent))
             *kept = *reversal;
-    } else if (ledger->reversals.count < REVERSAL_LIMIT) {
+    } else {
         *ARRAY_ADD(ledger->reversals) = *reversal;
         map_put(&ledger->reversal_index, key, ledger->reversals.count);
     }
 }
 
-void ledger_send(const struct ledger *ledger, mail *out)
+void ledger_send(const struct ledger *ledger, struct part processes, mail *out)
 {
+    ARRAY(struct process_waits)
+    own = {ledger->processes.items + processes.first, processes.count, 0};
+    mail_put(out, &processes.first, sizeof processes.first);
     mail_put(out, &ledger->counts, sizeof ledger->counts);
     MAIL_PUT_ARRAY(out, ledger->charges);
     MAIL_PUT_ARRAY(out, ledger->codes);
-    MAIL_PUT_ARRAY(out, ledger->processes);
-    MAIL_PUT_ARRAY(out, ledger->matrix);
-    MAIL_PUT_ARRAY(out, ledger->collectives);
-    MAIL_PUT_ARRAY(out, ledger->activity);
+    MAIL_PUT_ARRAY(out, own);
     MAIL_PUT_ARRAY(out, ledger->path);
     MAIL_PUT_ARRAY(out, ledger->reversals);
     for (size_t i = 0; i < ledger->shares.capacity; i++)
@@ -165,6 +147,8 @@ static void merge_counts(struct ledger_counts *to, const struct ledger_counts *f
     to->reversed += from->reversed;
     to->cancelled += from->cancelled;
     to->gaps += from->gaps;
+    to->all_ns += from->all_ns;
+    to->mpi_ns += from->mpi_ns;
     to->imbalance_ns += from->imbalance_ns;
     to->ideal_end = MAX(to->ideal_end, from->ideal_end);
 }
@@ -186,30 +170,10 @@ static void merge_charges(struct ledger *to, const struct ledger *from)
     }
 }
 
-static void merge_tables(struct ledger *to, const struct ledger *from)
+static void merge_lists(struct ledger *to, const struct ledger *from, uint32_t first_process)
 {
     for (size_t i = 0; i < from->processes.count; i++)
-        for (size_t kind = 0; kind < WAIT_KINDS; kind++)
-            to->processes.items[i].wait_ns[kind] += from->processes.items[i].wait_ns[kind];
-    for (size_t i = 0; i < from->matrix.count; i++) {
-        to->matrix.items[i].messages += from->matrix.items[i].messages;
-        to->matrix.items[i].bytes += from->matrix.items[i].bytes;
-    }
-    for (size_t i = 0; i < from->collectives.count; i++) {
-        struct collective_site *site = &to->collectives.items[i];
-        const struct collective_site *other = &from->collectives.items[i];
-        site->members = MAX(site->members, other->members);
-        site->calls += other->calls;
-        site->bytes += other->bytes;
-        site->ns += other->ns;
-        site->wait_ns += other->wait_ns;
-    }
-    for (size_t i = 0; i < from->activity.count; i++) {
-        to->activity.items[i].useful_ns += from->activity.items[i].useful_ns;
-        to->activity.items[i].wait_ns += from->activity.items[i].wait_ns;
-        to->activity.items[i].transfer_ns += from->activity.items[i].transfer_ns;
-        to->activity.items[i].io_ns += from->activity.items[i].io_ns;
-    }
+        to->processes.items[first_process + i] = from->processes.items[i];
     ARRAY_EACH (sample, from->path)
         *ARRAY_ADD(to->path) = *sample;
     ARRAY_EACH (reversal, from->reversals)
@@ -220,14 +184,15 @@ void ledger_merge(struct ledger *ledger, const mail *in)
 {
     struct mail_reader reader = mail_read(in);
     struct ledger other = {0};
-    if (mail_get(&reader, &other.counts, sizeof other.counts) &&
+    uint32_t first_process;
+    if (mail_get(&reader, &first_process, sizeof first_process) &&
+        mail_get(&reader, &other.counts, sizeof other.counts) &&
         MAIL_GET_ARRAY(&reader, other.charges) && MAIL_GET_ARRAY(&reader, other.codes) &&
-        MAIL_GET_ARRAY(&reader, other.processes) && MAIL_GET_ARRAY(&reader, other.matrix) &&
-        MAIL_GET_ARRAY(&reader, other.collectives) && MAIL_GET_ARRAY(&reader, other.activity) &&
-        MAIL_GET_ARRAY(&reader, other.path) && MAIL_GET_ARRAY(&reader, other.reversals)) {
+        MAIL_GET_ARRAY(&reader, other.processes) && MAIL_GET_ARRAY(&reader, other.path) &&
+        MAIL_GET_ARRAY(&reader, other.reversals)) {
         merge_counts(&ledger->counts, &other.counts);
         merge_charges(ledger, &other);
-        merge_tables(ledger, &other);
+        merge_lists(ledger, &other, first_process);
         for (struct map_entry share; mail_get(&reader, &share, sizeof share);) {
             uint32_t code = find_code(ledger, other.codes.items[share.key >> 33].code);
             add_share(ledger, share_key(code, (uint32_t)share.key, share.key >> 32 & 1),

@@ -32,6 +32,7 @@ struct path_sample {
 
 struct ledger_counts {
     uint64_t events, matched, unmatched, reversed, cancelled, gaps;
+    int64_t all_ns, mpi_ns; /* the second leaves out file I/O, but not its waits */
     int64_t imbalance_ns;
     int64_t ideal_end; /* the latest, not a sum */
 };
@@ -48,11 +49,8 @@ struct ledger {
     ARRAY(struct charge) charges;
     ARRAY(struct charged_code) codes;
     struct map charge_index, code_index;
-    struct map shares;                         /* share_key to ns */
-    ARRAY(struct process_waits) processes;     /* by process */
-    ARRAY(struct matrix_cell) matrix;          /* as in struct analysis */
-    ARRAY(struct collective_site) collectives; /* by site */
-    ARRAY(struct activity_bin) activity;       /* useful_ns holds all of the threads' time */
+    struct map shares;                     /* share_key to ns */
+    ARRAY(struct process_waits) processes; /* by process */
     ARRAY(struct path_sample) path;
     ARRAY(struct reversal) reversals; /* the worst of each pair of nodes in each bin */
     struct map reversal_index;
@@ -60,7 +58,7 @@ struct ledger {
 
 void ledger_init(struct ledger *ledger, const struct plan *plan);
 void ledger_free(struct ledger *ledger);
-void ledger_send(const struct ledger *ledger, mail *out);
+void ledger_send(const struct ledger *ledger, struct part processes, mail *out);
 void ledger_merge(struct ledger *ledger, const mail *in);
 
 /* Books one wait, whose `ns` is split among `blamed`. */
@@ -75,33 +73,4 @@ bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns,
 ALWAYS_INLINE uint64_t share_key(uint32_t code, uint32_t process, enum share_role role)
 {
     return (uint64_t)code << 33 | (uint64_t)role << 32 | process;
-}
-
-enum activity {
-    ACTIVITY_ALL = offsetof(struct activity_bin, useful_ns),
-    ACTIVITY_WAIT = offsetof(struct activity_bin, wait_ns),
-    ACTIVITY_TRANSFER = offsetof(struct activity_bin, transfer_ns),
-    ACTIVITY_IO = offsetof(struct activity_bin, io_ns),
-};
-
-ALWAYS_INLINE int64_t *ledger_bin(struct ledger *ledger, enum activity activity, int64_t bin)
-{
-    return (int64_t *)((char *)&ledger->activity.items[bin] + activity);
-}
-
-/* The activity took `share` of `span`, which lies within the plan's. */
-void ledger_spread(struct ledger *ledger, enum activity activity, struct time_span span,
-                   double share);
-
-ALWAYS_INLINE void ledger_add_activity(struct ledger *ledger, enum activity activity,
-                                       struct time_span span)
-{
-    const struct plan *plan = ledger->plan;
-    int64_t bin = (span.begin - plan->span.begin) >> plan->bin_shift;
-    if (span.end == span.begin)
-        return;
-    if (LIKELY(bin == (span.end - plan->span.begin) >> plan->bin_shift))
-        *ledger_bin(ledger, activity, bin) += span_length(span);
-    else
-        ledger_spread(ledger, activity, span, 1);
 }

@@ -27,13 +27,11 @@ static void start_actor(struct replay *replay, uint32_t process)
     const struct plan *plan = replay->plan;
     const struct trace_process *of = &plan->trace->processes.items[process];
     struct actor *actor = replay_actor(replay, process);
-    size_t row = replay->matrix_column[process];
     *actor = (struct actor){.process = process,
                             .strands = replay->strands + (of->first_stream - replay->first_stream),
                             .strand_count = of->stream_count,
                             .is_counted = plan_selects(plan, process),
-                            .is_lossy = of->flags & PROCESS_FILTERED,
-                            .matrix_row = &replay->ledger.matrix.items[row * plan->matrix_side]};
+                            .is_lossy = of->flags & PROCESS_FILTERED};
     for (uint32_t i = 0; i < of->stream_count; i++)
         start_strand(replay, actor, of->first_stream + i);
     replay_wake(replay, actor);
@@ -59,7 +57,6 @@ static void start(struct replay *replay, const struct plan *plan, struct team *t
                               .cursor = cursor_create(trace),
                               .frontier = allocate(processes, sizeof(int64_t)),
                               .is_lossy = allocate(processes, sizeof(bool)),
-                              .matrix_column = allocate(processes, 1),
                               .comms = allocate(trace->comms.count + 1, sizeof(struct comm_state)),
                               .out = allocate(team->size, sizeof(mail)),
                               .in = allocate(team->size, sizeof(mail))};
@@ -70,7 +67,6 @@ static void start(struct replay *replay, const struct plan *plan, struct team *t
     transits_init(replay);
     for (size_t process = 0; process < processes; process++) {
         replay->frontier[process] = -TIME_END;
-        replay->matrix_column[process] = (uint8_t)(process / plan->matrix_group);
     }
     for (uint32_t process = end; process-- > first;)
         start_actor(replay, process);
@@ -86,7 +82,7 @@ static void book_strand(struct replay *replay, const struct strand *strand, int6
     int64_t overshoot = span_length(span_clip(strand->span, end, strand->now.time));
     ledger->counts.ideal_end = MAX(ledger->counts.ideal_end, strand->now.ideal - overshoot);
     if (strand->is_counted)
-        ledger_spread(ledger, ACTIVITY_ALL, span_clip(span, span.begin, strand->now.time), 1);
+        ledger->counts.all_ns += span_length(span_clip(strand->span, span.begin, strand->now.time));
 }
 
 static void gather_ledgers(struct replay *replay)
@@ -94,7 +90,8 @@ static void gather_ledgers(struct replay *replay)
     if (replay->team->size == 1)
         return;
     if (replay->team->member)
-        ledger_send(&replay->ledger, &replay->out[0]);
+        ledger_send(&replay->ledger, (struct part){replay->first_process, replay->process_count},
+                    &replay->out[0]);
     replay_exchange(replay);
     for (unsigned member = 1; !replay->team->member && member < replay->team->size; member++)
         ledger_merge(&replay->ledger, &replay->in[member]);
@@ -127,7 +124,6 @@ static void stop(struct replay *replay)
     free(replay->strands);
     free(replay->frontier);
     free(replay->is_lossy);
-    free(replay->matrix_column);
 }
 
 int64_t replay_trace(const struct plan *plan, struct team *team, struct ledger *ledger)

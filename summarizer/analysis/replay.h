@@ -138,7 +138,6 @@ struct actor {
     uint32_t awaited_process;
     int64_t patience; /* how far past the call's end the stamp might still lie */
     struct actor *next_ready, *next_waiting;
-    struct matrix_cell *matrix_row;
     struct map requests;       /* whose completion was out of the lookahead's reach */
     struct map early_receives; /* request to the time of completion */
     struct map channels;       /* how many unnumbered messages or collectives each has had */
@@ -167,9 +166,8 @@ struct replay {
     struct actor *ready;
     struct cursor *cursor;
     int64_t horizon;
-    int64_t *frontier;      /* by process: it has published all that it began before this time */
-    bool *is_lossy;         /* by process, as of the last time that all stood still */
-    uint8_t *matrix_column; /* by process */
+    int64_t *frontier; /* by process: it has published all that it began before this time */
+    bool *is_lossy;    /* by process, as of the last time that all stood still */
     struct transit_table transits;
     struct comm_state *comms;
     struct map meetings;

@@ -2,9 +2,12 @@
 
 #include "summarizer/analysis/path.h"
 
-#define ARRAY_TAKE(to, from)                                                                       \
-    ((to).items = (from).items, (to).count = (from).count, (to).capacity = (from).capacity,        \
-     (void)memset(&(from), 0, sizeof(from)))
+enum {
+    WAITING_PERCENT = 5, /* of all ranks' time, that all waits must cost for there to be findings */
+    FINDING_PERCENT = 2, /* and that one cause must */
+    GAIN_PERCENT = 1,    /* of the run, that its fix must gain */
+    LATENCY_NS = 5000,
+};
 
 static int by_sample_number(const void *a, const void *b)
 {
@@ -106,7 +109,7 @@ static void add_wait_sites(struct analysis *analysis, const struct ledger *ledge
 }
 
 struct ranked_cause {
-    struct cause cause;
+    struct cause cause; /* first, so that both sort alike */
     uint32_t code;
     int64_t top_direct_ns;                 /* of cause.waits */
     ARRAY(struct process_share) shares[2]; /* by enum share_role */
@@ -114,8 +117,9 @@ struct ranked_cause {
 
 static int costliest_first(const void *a, const void *b)
 {
-    const struct cause *first = &((const struct ranked_cause *)a)->cause;
-    const struct cause *second = &((const struct ranked_cause *)b)->cause;
+    const struct cause *first = a, *second = b;
+    if (first->is_finding != second->is_finding)
+        return COMPARE(second->is_finding, first->is_finding);
     return first->ns != second->ns ? COMPARE(second->ns, first->ns)
                                    : COMPARE(stretch_key(first->code), stretch_key(second->code));
 }
@@ -201,6 +205,28 @@ static void estimate_gain(const struct analysis *analysis, struct cause *cause, 
     cause->removal_gain_ns = MIN(MAX(longest, cause->gain_ns), cause->critical_ns);
 }
 
+/* Waits no longer than a message's latency, and ranks that all take long inside MPI, are the price
+ * of communicating, not of being late. */
+static bool is_finding(const struct analysis *analysis, const struct plan *plan,
+                       const struct cause *cause)
+{
+    const struct analysis_totals *totals = &analysis->totals;
+    double percent = (double)(totals->end - totals->begin) / 100, waiting = 0;
+    for (size_t kind = 0; kind < WAIT_KINDS; kind++)
+        waiting += (double)totals->wait_ns[kind];
+    bool is_inside = cause->code.after == STRETCH_INSIDE;
+    enum site_role role = plan->sites[cause->code.before].role;
+    bool is_widespread = 2 * cause_culprit_count(analysis, cause) >= totals->processes;
+    if (!stretch_key(cause->code) || (is_inside && role == ROLE_STARTUP) ||
+        (is_inside && role == ROLE_MPI && is_widespread))
+        return false;
+    return waiting >= WAITING_PERCENT * percent * totals->processes &&
+           (double)cause->ns >= FINDING_PERCENT * percent * totals->processes &&
+           cause->ns >= NS_PER_MS * totals->processes &&
+           (double)cause->gain_ns >= GAIN_PERCENT * percent &&
+           cause->waits.ns >= LATENCY_NS * (int64_t)cause->waits.count;
+}
+
 static void add_causes(struct analysis *analysis, const struct ledger *ledger)
 {
     struct ranked_cause *causes = sum_causes(analysis, ledger);
@@ -211,42 +237,20 @@ static void add_causes(struct analysis *analysis, const struct ledger *ledger)
             cause->waiting = add_shares(analysis, &causes[i], SHARE_WAITING);
             cause->samples = add_samples(analysis, &ledger->codes.items[causes[i].code]);
             estimate_gain(analysis, cause, analysis->totals.processes);
+            cause->is_finding = is_finding(analysis, ledger->plan, cause);
             *ARRAY_ADD(analysis->causes) = *cause;
         }
         ARRAY_FREE(causes[i].shares[SHARE_LATE]);
         ARRAY_FREE(causes[i].shares[SHARE_WAITING]);
     }
     free(causes);
+    ARRAY_SORT(analysis->causes, costliest_first);
 }
 
-static int slowest_collective_first(const void *a, const void *b)
+static void add_time_split(struct analysis_totals *totals, const struct ledger_counts *counts)
 {
-    const struct collective_site *first = a, *second = b;
-    return first->ns != second->ns ? COMPARE(second->ns, first->ns)
-                                   : COMPARE(first->site, second->site);
-}
-
-static void add_collectives(struct analysis *analysis, const struct ledger *ledger)
-{
-    ARRAY_EACH (site, ledger->collectives) {
-        site->site = (uint32_t)(site - ledger->collectives.items);
-        if (site->calls)
-            *ARRAY_ADD(analysis->collectives) = *site;
-    }
-    ARRAY_SORT(analysis->collectives, slowest_collective_first);
-}
-
-static void add_time_split(struct analysis *analysis, const struct ledger_counts *counts)
-{
-    struct analysis_totals *totals = &analysis->totals;
-    int64_t mpi_ns = 0;
-    size_t covered_bins = (size_t)howmany(totals->end - totals->begin, totals->bin_ns);
-    analysis->activity.count = MIN(analysis->activity.count, covered_bins);
-    ARRAY_EACH (bin, analysis->activity) {
-        bin->useful_ns = MAX(0, bin->useful_ns - bin->wait_ns - bin->transfer_ns - bin->io_ns);
-        totals->compute_ns += bin->useful_ns + bin->io_ns;
-        mpi_ns += bin->wait_ns + bin->transfer_ns;
-    }
+    int64_t mpi_ns = counts->mpi_ns;
+    totals->compute_ns = MAX(counts->all_ns - mpi_ns, 0);
     totals->ideal_ns = MIN(counts->ideal_end, totals->end) - totals->begin;
     totals->imbalance_ns = MIN(counts->imbalance_ns, mpi_ns);
     totals->interconnect_ns = mpi_ns - totals->imbalance_ns;
@@ -269,10 +273,7 @@ static struct analysis_totals totals_of(const struct ledger *ledger, int64_t end
         .matched = counts->matched,
         .unmatched = counts->unmatched - MIN(counts->cancelled, counts->unmatched),
         .reversed = counts->reversed,
-        .path_step_ns = plan->path_step,
-        .matrix_side = plan->matrix_side,
-        .matrix_group = plan->matrix_group,
-        .bin_ns = INT64_C(1) << plan->bin_shift};
+        .path_step_ns = plan->path_step};
     for (uint32_t process = 0; process < plan->trace->processes.count; process++)
         totals.processes +=
             plan_selects(plan, process) && process_has_events(plan->trace, (int32_t)process);
@@ -283,12 +284,10 @@ struct analysis *results_make(struct ledger *ledger, int64_t end)
 {
     struct analysis *analysis = allocate(1, sizeof *analysis);
     analysis->totals = totals_of(ledger, end);
-    ARRAY_TAKE(analysis->processes, ledger->processes);
-    ARRAY_TAKE(analysis->matrix, ledger->matrix);
-    ARRAY_TAKE(analysis->activity, ledger->activity);
+    ARRAY_EACH (process, ledger->processes)
+        *ARRAY_ADD(analysis->processes) = *process;
     ARRAY_SORT(ledger->charges, charges_by_place);
-    add_time_split(analysis, &ledger->counts);
-    add_collectives(analysis, ledger);
+    add_time_split(&analysis->totals, &ledger->counts);
     add_path(analysis, ledger);
     add_wait_sites(analysis, ledger);
     add_causes(analysis, ledger);

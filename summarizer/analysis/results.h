@@ -3,5 +3,5 @@
 
 #include "summarizer/analysis/ledger.h"
 
-/* `end` is how far the replay got. Reorders the ledger's arrays and takes some over. */
+/* `end` is how far the replay got. Reorders the ledger's arrays. */
 struct analysis *results_make(struct ledger *ledger, int64_t end);

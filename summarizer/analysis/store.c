@@ -18,10 +18,7 @@ enum { STORE_VERSION = 1, STORE_LIMIT = 1 << 30, FARTHEST_SHIFT_BITS = 60 };
     DO(shares)                                                                                     \
     DO(late_stretches)                                                                             \
     DO(path_codes)                                                                                 \
-    DO(path)                                                                                       \
-    DO(matrix)                                                                                     \
-    DO(collectives)                                                                                \
-    DO(activity)
+    DO(path)
 
 static uint64_t fingerprint(const struct trace *trace)
 {
@@ -42,7 +39,7 @@ static uint64_t fingerprint(const struct trace *trace)
 bool analysis_store(const struct trace *trace, const struct analysis *analysis)
 {
     char path[PATH_MAX];
-    if (!analysis->totals.is_whole)
+    if (!analysis->totals.is_whole || analysis->is_stored)
         return true;
     if (!path_join(path, trace->path, STORE_NAME))
         return false;
@@ -84,12 +81,7 @@ static bool part_is_sound(struct part part, size_t count)
 /* Whether every index in it is safe to use. */
 static bool is_sound(const struct trace *trace, const struct analysis *analysis)
 {
-    const struct analysis_totals *totals = &analysis->totals;
-    bool sound = analysis->processes.count == trace->processes.count && totals->bin_ns > 0 &&
-                 totals->matrix_side <= MATRIX_SIDE && totals->matrix_group &&
-                 totals->matrix_side == howmany(trace->processes.count, totals->matrix_group) &&
-                 analysis->matrix.count == (size_t)totals->matrix_side * totals->matrix_side &&
-                 analysis->activity.count <= ACTIVITY_BINS && analysis->causes.count <= TOP_CAUSES;
+    bool sound = analysis->processes.count == trace->processes.count;
     ARRAY_EACH (waits, analysis->wait_sites)
         sound &= waits_are_sound(trace, waits);
     ARRAY_EACH (cause, analysis->causes)
@@ -105,8 +97,6 @@ static bool is_sound(const struct trace *trace, const struct analysis *analysis)
         sound &= code_is_sound(trace, code->code);
     ARRAY_EACH (segment, analysis->path)
         sound &= segment->stream < trace->streams.count;
-    ARRAY_EACH (site, analysis->collectives)
-        sound &= site->site < trace->sites.count;
     return sound;
 }
 
@@ -154,6 +144,7 @@ struct analysis *analysis_load(struct trace *trace)
         return NULL;
     trace_load_index(trace);
     struct analysis *analysis = allocate(1, sizeof *analysis);
+    analysis->is_stored = true;
     struct buffer plain = {0};
     if (!buffer_unpack(&plain, packed, size, STORE_LIMIT) ||
         !read_analysis(trace, analysis, (struct mail_reader){(char *)plain.items, plain.count})) {

@@ -18,6 +18,11 @@ struct team {
 void team_run_threads(unsigned size, void (*work)(struct team *team, void *context), void *context);
 
 /* Loads an MPI library and joins the other tasks that srun or mpirun started. Every member then
- * opens the trace and calls analysis_run with the same options; member 0 gets the result. */
+ * opens the trace and calls analysis_run with the same options; member 0 gets the result. NULL if
+ * the tasks cannot talk to each other. */
 struct team *team_join_mpi(struct failure *why);
 void team_leave_mpi(struct team *team);
+
+/* This process among those tasks, as the launcher tells it. */
+unsigned launched_task(void);
+unsigned launched_task_count(void);
