@@ -147,6 +147,7 @@ void analysis_free(struct analysis *analysis)
     ARRAY_FREE(analysis->late_stretches);
     ARRAY_FREE(analysis->path_codes);
     ARRAY_FREE(analysis->path);
+    ARRAY_FREE(analysis->activity);
     free(analysis);
 }
 

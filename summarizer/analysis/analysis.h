@@ -106,6 +106,11 @@ struct path_segment {
     uint32_t stream;
 };
 
+/* Time in MPI, summed over threads; the three do not overlap. */
+struct activity_bin {
+    int64_t wait_ns, transfer_ns, io_ns;
+};
+
 struct clock_summary {
     int64_t error_ns;         /* between a node and the first; -1 if the trace sets no bound */
     int64_t largest_shift_ns; /* that was applied to a wall clock */
@@ -113,7 +118,7 @@ struct clock_summary {
     uint32_t unaligned_nodes; /* that exchanged nothing, and so keep their wall clocks */
 };
 
-enum { TOP_CAUSES = 64, LATE_SAMPLES = 32 };
+enum { TOP_CAUSES = 64, LATE_SAMPLES = 32, ACTIVITY_BINS = 480 };
 
 struct analysis_totals {
     int64_t begin, end; /* what is covered */
@@ -136,6 +141,7 @@ struct analysis_totals {
     int64_t interconnect_ns; /* the rest of the time in MPI */
 
     int64_t path_step_ns; /* the critical path is sampled this often; shorter visits may be lost */
+    int64_t bin_ns;       /* of `activity`, which starts at `begin` */
 };
 
 struct analysis {
@@ -148,6 +154,7 @@ struct analysis {
     ARRAY(struct late_stretch) late_stretches; /* see struct cause */
     ARRAY(struct path_code) path_codes;        /* the critical path by code, most first */
     ARRAY(struct path_segment) path;           /* and in order of time */
+    ARRAY(struct activity_bin) activity;       /* up to ACTIVITY_BINS */
 };
 
 /* Loads the index, aligns the clocks as clocks.h does, and analyses; or gives the stored result,

@@ -287,7 +287,9 @@ static void end_fruitless_polls(struct replay *replay, struct strand *strand)
     int64_t end = MAX(strand->polling.end, strand->now.time);
     uint32_t site = strand->polling.site;
     double share = settle_polls(replay, strand, end);
-    strand_book_mpi(replay, strand, span_clip(strand->span, strand->now.time, end), share);
+    if (strand->is_counted)
+        ledger_add_activity(&replay->ledger, ACTIVITY_TRANSFER,
+                            span_clip(strand->span, strand->now.time, end), share);
     strand_pass(replay, strand, (struct stretch){share < 1 ? site : STRETCH_INSIDE, site}, end);
     strand->now.after = site;
 }

@@ -137,8 +137,10 @@ static void book_wait(struct replay *replay, struct strand *strand, struct time_
     struct wait_site wait = {.kind = partner->kind,
                              .site = strand->now.site,
                              .late_site = late->site,
-                             .ns = strand_book_mpi(replay, strand, span, strand->waiting_share),
+                             .ns = (int64_t)((double)span_length(span) * strand->waiting_share),
                              .worst = {span.begin, span.end, strand->now.stream, late->stream}};
+    ledger_add_activity(&replay->ledger, ACTIVITY_WAIT, span, strand->waiting_share);
+
     uint32_t late_process = replay->plan->trace->streams.items[late->stream].process;
     int64_t agreed = MAX(strand->in_step_since, last_word(strand, late_process));
     if (partner->comm)
@@ -240,10 +242,14 @@ bool strand_end_call(struct replay *replay, struct actor *actor, struct strand *
         return true;
     uint32_t site = strand->now.site;
     struct time_span rest = span_clip(strand->span, strand->now.time, strand->call_end);
-    if (LIKELY(strand->facts.role == ROLE_MPI))
-        strand_book_mpi(replay, strand, rest, strand->waiting_share);
-    else
+    if (LIKELY(strand->facts.role == ROLE_MPI)) {
+        if (strand->is_counted)
+            ledger_add_activity(&replay->ledger, ACTIVITY_TRANSFER, rest, strand->waiting_share);
+    } else {
         strand->now.ideal += span_length(rest);
+        if (strand->facts.role == ROLE_IO && strand->is_counted)
+            ledger_add_activity(&replay->ledger, ACTIVITY_IO, rest, 1);
+    }
     strand_pass(replay, strand, (struct stretch){STRETCH_INSIDE, site}, strand->call_end);
     strand->now.after = site;
     return true;

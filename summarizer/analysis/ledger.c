@@ -1,11 +1,10 @@
 #include "summarizer/analysis/ledger.h"
 
-enum { REVERSAL_BINS = 256 };
-
 void ledger_init(struct ledger *ledger, const struct plan *plan)
 {
     *ledger = (struct ledger){.plan = plan, .counts.ideal_end = plan->span.begin};
     (void)ARRAY_AT(ledger->processes, plan->trace->processes.count - 1);
+    (void)ARRAY_AT(ledger->activity, (size_t)(span_length(plan->span) >> plan->bin_shift));
 }
 
 void ledger_free(struct ledger *ledger)
@@ -13,12 +12,25 @@ void ledger_free(struct ledger *ledger)
     ARRAY_FREE(ledger->charges);
     ARRAY_FREE(ledger->codes);
     ARRAY_FREE(ledger->processes);
+    ARRAY_FREE(ledger->activity);
     ARRAY_FREE(ledger->path);
     ARRAY_FREE(ledger->reversals);
     map_free(&ledger->charge_index);
     map_free(&ledger->code_index);
     map_free(&ledger->shares);
     map_free(&ledger->reversal_index);
+}
+
+void ledger_spread(struct ledger *ledger, enum activity activity, struct time_span span,
+                   double share)
+{
+    const struct plan *plan = ledger->plan;
+    for (int64_t time = span.begin; time < span.end;) {
+        int64_t bin = (time - plan->span.begin) >> plan->bin_shift;
+        int64_t until = MIN(span.end, plan->span.begin + ((bin + 1) << plan->bin_shift));
+        *ledger_bin(ledger, activity, bin) += (int64_t)((double)(until - time) * share);
+        time = until;
+    }
 }
 
 bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns, const struct wait_case *b)
@@ -109,7 +121,7 @@ void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const 
 
 void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal)
 {
-    int64_t bin = reversal->sent / (span_length(ledger->plan->span) / REVERSAL_BINS + 1);
+    int64_t bin = reversal->sent >> ledger->plan->bin_shift;
     uint64_t key = hash_mix((uint64_t)reversal->from_node << 32 | reversal->to_node, (uint64_t)bin);
     uint64_t index = map_get(&ledger->reversal_index, key);
     if (index) {
@@ -132,6 +144,7 @@ void ledger_send(const struct ledger *ledger, struct part processes, mail *out)
     MAIL_PUT_ARRAY(out, ledger->charges);
     MAIL_PUT_ARRAY(out, ledger->codes);
     MAIL_PUT_ARRAY(out, own);
+    MAIL_PUT_ARRAY(out, ledger->activity);
     MAIL_PUT_ARRAY(out, ledger->path);
     MAIL_PUT_ARRAY(out, ledger->reversals);
     for (size_t i = 0; i < ledger->shares.capacity; i++)
@@ -148,7 +161,6 @@ static void merge_counts(struct ledger_counts *to, const struct ledger_counts *f
     to->cancelled += from->cancelled;
     to->gaps += from->gaps;
     to->all_ns += from->all_ns;
-    to->mpi_ns += from->mpi_ns;
     to->imbalance_ns += from->imbalance_ns;
     to->ideal_end = MAX(to->ideal_end, from->ideal_end);
 }
@@ -174,6 +186,11 @@ static void merge_lists(struct ledger *to, const struct ledger *from, uint32_t f
 {
     for (size_t i = 0; i < from->processes.count; i++)
         to->processes.items[first_process + i] = from->processes.items[i];
+    for (size_t i = 0; i < from->activity.count; i++) {
+        to->activity.items[i].wait_ns += from->activity.items[i].wait_ns;
+        to->activity.items[i].transfer_ns += from->activity.items[i].transfer_ns;
+        to->activity.items[i].io_ns += from->activity.items[i].io_ns;
+    }
     ARRAY_EACH (sample, from->path)
         *ARRAY_ADD(to->path) = *sample;
     ARRAY_EACH (reversal, from->reversals)
@@ -188,8 +205,8 @@ void ledger_merge(struct ledger *ledger, const mail *in)
     if (mail_get(&reader, &first_process, sizeof first_process) &&
         mail_get(&reader, &other.counts, sizeof other.counts) &&
         MAIL_GET_ARRAY(&reader, other.charges) && MAIL_GET_ARRAY(&reader, other.codes) &&
-        MAIL_GET_ARRAY(&reader, other.processes) && MAIL_GET_ARRAY(&reader, other.path) &&
-        MAIL_GET_ARRAY(&reader, other.reversals)) {
+        MAIL_GET_ARRAY(&reader, other.processes) && MAIL_GET_ARRAY(&reader, other.activity) &&
+        MAIL_GET_ARRAY(&reader, other.path) && MAIL_GET_ARRAY(&reader, other.reversals)) {
         merge_counts(&ledger->counts, &other.counts);
         merge_charges(ledger, &other);
         merge_lists(ledger, &other, first_process);

@@ -32,7 +32,7 @@ struct path_sample {
 
 struct ledger_counts {
     uint64_t events, matched, unmatched, reversed, cancelled, gaps;
-    int64_t all_ns, mpi_ns; /* the second leaves out file I/O, but not its waits */
+    int64_t all_ns; /* of the threads that count */
     int64_t imbalance_ns;
     int64_t ideal_end; /* the latest, not a sum */
 };
@@ -51,6 +51,7 @@ struct ledger {
     struct map charge_index, code_index;
     struct map shares;                     /* share_key to ns */
     ARRAY(struct process_waits) processes; /* by process */
+    ARRAY(struct activity_bin) activity;
     ARRAY(struct path_sample) path;
     ARRAY(struct reversal) reversals; /* the worst of each pair of nodes in each bin */
     struct map reversal_index;
@@ -73,4 +74,31 @@ bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns,
 ALWAYS_INLINE uint64_t share_key(uint32_t code, uint32_t process, enum share_role role)
 {
     return (uint64_t)code << 33 | (uint64_t)role << 32 | process;
+}
+
+enum activity {
+    ACTIVITY_WAIT = offsetof(struct activity_bin, wait_ns),
+    ACTIVITY_TRANSFER = offsetof(struct activity_bin, transfer_ns),
+    ACTIVITY_IO = offsetof(struct activity_bin, io_ns),
+};
+
+ALWAYS_INLINE int64_t *ledger_bin(struct ledger *ledger, enum activity activity, int64_t bin)
+{
+    return (int64_t *)((char *)&ledger->activity.items[bin] + activity);
+}
+
+void ledger_spread(struct ledger *ledger, enum activity activity, struct time_span span,
+                   double share);
+
+/* The activity took `share` of `span`, which is empty or lies within the plan's. */
+ALWAYS_INLINE void ledger_add_activity(struct ledger *ledger, enum activity activity,
+                                       struct time_span span, double share)
+{
+    const struct plan *plan = ledger->plan;
+    int64_t bin = (span.begin - plan->span.begin) >> plan->bin_shift;
+    if (LIKELY(share == 1 && span_length(span) &&
+               bin == (span.end - plan->span.begin) >> plan->bin_shift))
+        *ledger_bin(ledger, activity, bin) += span_length(span);
+    else
+        ledger_spread(ledger, activity, span, share);
 }

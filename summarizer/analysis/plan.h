@@ -31,6 +31,7 @@ struct plan {
     uint32_t chunk, lookahead; /* events a stream decodes at once, and ahead at most */
     size_t channel_limit;      /* unnumbered channels that one process keeps count of */
     int64_t path_step;
+    unsigned bin_shift;
 };
 
 /* False if the trace has no events. */

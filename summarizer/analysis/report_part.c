@@ -3,9 +3,6 @@
 #include "summarizer/analysis/team.h"
 #include "summarizer/analysis/wording.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum { SUMMARY_ROWS = 200, SUMMARY_CULPRITS = 64 };
 
 static void show_progress(double fraction, void *report)
@@ -197,12 +194,6 @@ static void add_caveats(struct report *report)
                           show_counted((double)totals->matched, "message").text);
 }
 
-static bool owns_folder(const struct trace *trace)
-{
-    struct stat status;
-    return !stat(trace->path, &status) && status.st_uid == geteuid();
-}
-
 static void add_analysis(struct report *report)
 {
     const struct analysis *analysis = report->analysis;
@@ -218,8 +209,6 @@ static void add_analysis(struct report *report)
         report_add_cause(report, analysis, &analysis->causes.items[i]);
         report->waits_explained = true;
     }
-    if (report->ending != ENDING_RUNNING && owns_folder(report->trace))
-        analysis_store(report->trace, analysis); /* only a cache: it is worked out again if lost */
 }
 
 REPORT_PART(waits, .order = PART_ANALYSIS, .needs_events = true, .add = add_analysis)

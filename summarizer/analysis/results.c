@@ -247,9 +247,17 @@ static void add_causes(struct analysis *analysis, const struct ledger *ledger)
     ARRAY_SORT(analysis->causes, costliest_first);
 }
 
-static void add_time_split(struct analysis_totals *totals, const struct ledger_counts *counts)
+static void add_time_split(struct analysis *analysis, const struct ledger *ledger)
 {
-    int64_t mpi_ns = counts->mpi_ns;
+    struct analysis_totals *totals = &analysis->totals;
+    const struct ledger_counts *counts = &ledger->counts;
+    int64_t mpi_ns = 0;
+    totals->bin_ns = INT64_C(1) << ledger->plan->bin_shift;
+    ARRAY_EACH (bin, ledger->activity) {
+        mpi_ns += bin->wait_ns + bin->transfer_ns;
+        if ((bin - ledger->activity.items) * totals->bin_ns < totals->end - totals->begin)
+            *ARRAY_ADD(analysis->activity) = *bin;
+    }
     totals->compute_ns = MAX(counts->all_ns - mpi_ns, 0);
     totals->ideal_ns = MIN(counts->ideal_end, totals->end) - totals->begin;
     totals->imbalance_ns = MIN(counts->imbalance_ns, mpi_ns);
@@ -287,7 +295,7 @@ struct analysis *results_make(struct ledger *ledger, int64_t end)
     ARRAY_EACH (process, ledger->processes)
         *ARRAY_ADD(analysis->processes) = *process;
     ARRAY_SORT(ledger->charges, charges_by_place);
-    add_time_split(&analysis->totals, &ledger->counts);
+    add_time_split(analysis, ledger);
     add_path(analysis, ledger);
     add_wait_sites(analysis, ledger);
     add_causes(analysis, ledger);

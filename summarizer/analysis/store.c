@@ -18,7 +18,8 @@ enum { STORE_VERSION = 1, STORE_LIMIT = 1 << 30, FARTHEST_SHIFT_BITS = 60 };
     DO(shares)                                                                                     \
     DO(late_stretches)                                                                             \
     DO(path_codes)                                                                                 \
-    DO(path)
+    DO(path)                                                                                       \
+    DO(activity)
 
 static uint64_t fingerprint(const struct trace *trace)
 {

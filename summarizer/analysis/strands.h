@@ -36,17 +36,5 @@ ALWAYS_INLINE void strand_compute(struct replay *replay, struct strand *strand, 
     strand_pass(replay, strand, (struct stretch){strand->now.after, site}, until);
 }
 
-/* Books `share` of `span` as time in MPI, and returns that time. */
-ALWAYS_INLINE int64_t strand_book_mpi(struct replay *replay, const struct strand *strand,
-                                      struct time_span span, double share)
-{
-    int64_t ns = span_length(span);
-    if (UNLIKELY(share < 1))
-        ns = (int64_t)((double)ns * share);
-    if (strand->is_counted)
-        replay->ledger.counts.mpi_ns += ns;
-    return ns;
-}
-
 /* Replays the code after the last call. */
 void strand_finish(struct replay *replay, struct strand *strand);
