@@ -67,6 +67,11 @@ static void announce(struct team *team, mail *news)
     free(in);
 }
 
+static int by_bytes(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct passage));
+}
+
 /* The clocks were fitted to a sample. If the replay met messages that run backwards, those join the
  * sample; true if the clocks have then changed, so that the replay must be done again. */
 static bool refit_clocks(struct clock_evidence *evidence, const struct attempt *attempt,
@@ -80,13 +85,15 @@ static bool refit_clocks(struct clock_evidence *evidence, const struct attempt *
             mail_put(&news, reversal, sizeof *reversal);
     announce(options->team, &news);
     size_t known = evidence->items.count;
+    if (news.count) /* the order in which they were met depends on the team */
+        qsort(news.items, news.count / sizeof(struct passage), sizeof(struct passage), by_bytes);
     struct mail_reader reader = mail_read(&news);
-    for (struct reversal reversal; mail_get(&reader, &reversal, sizeof reversal);)
-        clock_evidence_add_reversal(evidence, &reversal);
+    for (struct passage reversal; mail_get(&reader, &reversal, sizeof reversal);)
+        clock_evidence_add_reversed(evidence, &reversal);
     ARRAY_FREE(news);
     if (evidence->items.count == known)
         return false;
-    clocks_fit(evidence, clocks);
+    *clocks = clocks_sample_and_fit(evidence);
     return true;
 }
 
@@ -121,7 +128,7 @@ struct analysis *analysis_run(struct trace *trace, const struct analysis_options
     trace_load_index(trace);
     /* Members of a team might not all see the same stored result, and then would not agree. */
     struct analysis *stored = options->recompute || options->team ? NULL : analysis_load(trace);
-    if (stored && !options->from && !options->to && !options->selected)
+    if (stored && !options->from && !options->to && !options->selected && !options->on_wait)
         return stored;
     if (stored) {
         struct clock_summary clocks = stored->totals.clocks;
@@ -130,8 +137,8 @@ struct analysis *analysis_run(struct trace *trace, const struct analysis_options
     }
     struct clock_evidence evidence;
     clock_evidence_start(&evidence, trace);
-    struct analysis *analysis =
-        analyse(trace, options, &evidence, clocks_sample_and_fit(&evidence));
+    struct analysis *analysis = analyse(trace, options, options->on_wait ? NULL : &evidence,
+                                        clocks_sample_and_fit(&evidence));
     clock_evidence_free(&evidence);
     return analysis;
 }

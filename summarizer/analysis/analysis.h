@@ -17,6 +17,8 @@ struct analysis_options {
     bool recompute;       /* ignore stored results */
     struct team *team;    /* from team.h, to share the work among processes; else NULL */
     void (*progress)(double fraction, void *context); /* called often, on the caller's thread */
+    /* Called for each wait that counts, from any thread. A stored result then gives only clocks. */
+    void (*on_wait)(enum wait_kind kind, uint32_t site, uint32_t stream, int64_t ns, void *context);
     void *context;
 };
 

@@ -149,6 +149,9 @@ static void book_wait(struct replay *replay, struct strand *strand, struct time_
     size_t count =
         trail_blame(late, strand->now.trail, strand->now.stream, agreed, wait.ns, blamed);
     ledger_add_wait(&replay->ledger, &wait, blamed, count);
+    const struct analysis_options *options = replay->plan->options;
+    if (UNLIKELY(options->on_wait))
+        options->on_wait(partner->kind, wait.site, strand->now.stream, wait.ns, options->context);
 }
 
 /* From here on the thread is where it is because of its partner, so it takes over that path. */

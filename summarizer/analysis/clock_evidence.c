@@ -10,6 +10,7 @@ enum {
     BUDGET_SHARE = 16,
     WINDOW_EVENTS = 4096, /* of one stream, at least */
     MOST_WINDOWS = 64,
+    SEEDS_TRIED = 16, /* on each node */
     PEERS_OF_SEED = 2,
     BINS_IN_ALL = 65536,
     WAITING_RECEIVE_NS = 100000,
@@ -31,22 +32,24 @@ static int64_t uncorrected(const struct trace *trace, uint32_t node, int64_t tim
 }
 
 static struct evidence evidence_of(const struct trace *trace, enum evidence_kind kind,
-                                   const struct reversal *times)
+                                   const struct passage *times)
 {
-    return (struct evidence){uncorrected(trace, times->from_node, times->sent),
-                             uncorrected(trace, times->to_node, times->received),
+    uint32_t from = trace->processes.items[times->sender].node;
+    uint32_t to = trace->processes.items[times->receiver].node;
+    return (struct evidence){uncorrected(trace, from, times->sent),
+                             uncorrected(trace, to, times->received),
                              times->received - times->sent,
-                             times->from_node,
-                             times->to_node,
+                             from,
+                             to,
                              kind};
 }
 
-static void add(struct clock_evidence *evidence, enum evidence_kind kind, struct reversal times)
+static void add(struct clock_evidence *evidence, enum evidence_kind kind, struct passage times)
 {
-    if (times.from_node == times.to_node)
+    uint64_t nodes = passage_nodes(evidence->trace, &times);
+    if (!nodes)
         return;
-    uint64_t key = hash_mix((uint64_t)times.from_node << 32 | times.to_node,
-                            (uint64_t)(times.sent / evidence->bin_ns) * 4 + kind);
+    uint64_t key = hash_mix(nodes, (uint64_t)(times.sent / evidence->bin_ns) * 4 + kind);
     uint64_t index = map_get(&evidence->index, key);
     if (!index) {
         *ARRAY_ADD(evidence->items) = evidence_of(evidence->trace, kind, &times);
@@ -57,30 +60,34 @@ static void add(struct clock_evidence *evidence, enum evidence_kind kind, struct
     }
 }
 
-void clock_evidence_add_reversal(struct clock_evidence *evidence, const struct reversal *reversal)
+/* `is_sole` if the receiving call had nothing else to wait for. */
+static enum evidence_kind kind_of_receive(int64_t duration, uint64_t bytes, bool is_sole)
 {
-    *ARRAY_ADD(evidence->items) = evidence_of(evidence->trace, EVIDENCE_BEFORE, reversal);
+    if (duration < WAITING_RECEIVE_NS)
+        return EVIDENCE_BEFORE;
+    return is_sole && bytes <= SMALL_MESSAGE_BYTES ? EVIDENCE_JUST_BEFORE
+                                                   : EVIDENCE_MAYBE_JUST_BEFORE;
 }
 
 static void add_message(struct clock_evidence *evidence, const struct message *message)
 {
     const struct trace *trace = evidence->trace;
     enum function_id function = trace->sites.items[message->receive.site].function;
-    bool waited = (function == FUNCTION_Recv || function == FUNCTION_Wait) &&
-                  message->receive.end - message->receive.begin >= WAITING_RECEIVE_NS &&
-                  message->bytes <= SMALL_MESSAGE_BYTES;
-    add(evidence, waited ? EVIDENCE_JUST_BEFORE : EVIDENCE_BEFORE,
-        (struct reversal){message->send.begin, message->receive.end,
-                          node_of_stream(trace, message->send.stream),
-                          node_of_stream(trace, message->receive.stream)});
+    add(evidence,
+        kind_of_receive(message->receive.end - message->receive.begin, message->bytes,
+                        function == FUNCTION_Recv || function == FUNCTION_Wait),
+        (struct passage){message->send.begin, message->receive.end,
+                         trace->streams.items[message->send.stream].process,
+                         trace->streams.items[message->receive.stream].process});
 }
 
 /* One member's call of a blocking collective that moves data or is a barrier. */
 struct attendance {
     uint64_t meeting;
     int64_t begin, end;
-    uint32_t node;
-    bool gives, takes;
+    uint64_t bytes;
+    uint32_t process;
+    bool gives, takes, is_root;
 };
 
 struct window {
@@ -107,7 +114,9 @@ static void attend(struct window *window, uint32_t stream, const struct event *e
             (struct attendance){.meeting = (uint64_t)event->comm << 32 | event->number,
                                 .begin = event->begin,
                                 .end = event->end,
-                                .node = node_of_stream(trace, stream),
+                                .bytes = event->bytes,
+                                .process = trace->streams.items[stream].process,
+                                .is_root = is_root,
                                 .gives = is_mutual || spreads == is_root,
                                 .takes = is_mutual || spreads != is_root};
 }
@@ -116,8 +125,8 @@ static void add_order(struct clock_evidence *evidence, const struct attendance *
                       const struct attendance *to)
 {
     if (from->gives && to->takes)
-        add(evidence, EVIDENCE_BEFORE,
-            (struct reversal){from->begin, to->end, from->node, to->node});
+        add(evidence, kind_of_receive(to->end - to->begin, to->bytes, !to->gives && !to->is_root),
+            (struct passage){from->begin, to->end, from->process, to->process});
 }
 
 /* Each member is compared with two: the first, and the root or else the likeliest to have come
@@ -143,7 +152,7 @@ static void add_meeting(struct clock_evidence *evidence, const struct attendance
         add_order(evidence, first, member);
         add_order(evidence, member, first);
         add(evidence, EVIDENCE_TOGETHER,
-            (struct reversal){first->end, member->end, first->node, member->node});
+            (struct passage){first->end, member->end, first->process, member->process});
     }
 }
 
@@ -152,8 +161,8 @@ static int by_meeting(const void *a, const void *b)
     const struct attendance *first = a, *second = b;
     if (first->meeting != second->meeting)
         return COMPARE(first->meeting, second->meeting);
-    return first->node != second->node ? COMPARE(first->node, second->node)
-                                       : COMPARE(first->begin, second->begin);
+    return first->process != second->process ? COMPARE(first->process, second->process)
+                                             : COMPARE(first->begin, second->begin);
 }
 
 static bool crosses_nodes(const struct trace *trace, uint32_t node, const struct event *event)
@@ -222,43 +231,62 @@ static void sample_process(struct clock_evidence *evidence, uint32_t process, bo
     evidence->is_sampled[process] = true;
 }
 
-static void sample_seed_and_peers(struct clock_evidence *evidence, struct cursor *cursor,
+/* False if the middle of the process's run says nothing about other nodes. */
+static bool sample_seed_and_peers(struct clock_evidence *evidence, struct cursor *cursor,
                                   uint32_t process)
 {
     const struct trace *trace = evidence->trace;
     const struct trace_process *seed = &trace->processes.items[process];
     const struct trace_stream *stream = &trace->streams.items[seed->first_stream];
-    sample_process(evidence, process, false);
-    if (!stream->blocks.count)
-        return;
+    if (!seed->stream_count || !stream->blocks.count)
+        return false;
     size_t block = (stream->blocks.count - 1) / 2, peers = 0;
     const struct event *events = cursor_events(cursor, seed->first_stream, block);
     int32_t last_peer = PEER_NONE;
+    bool meets = false;
     for (size_t i = 0; events && i < stream->blocks.items[block].events && peers < PEERS_OF_SEED;
          i++) {
+        meets |= events[i].kind == EVENT_COLLECTIVE &&
+                 trace->comms.items[events[i].comm].size == seed->world_size;
         if (!crosses_nodes(trace, seed->node, &events[i]) || events[i].peer == last_peer)
             continue;
         last_peer = events[i].peer;
         sample_process(evidence, (uint32_t)last_peer, false);
         peers++;
     }
+    if (peers || meets)
+        sample_process(evidence, process, false);
+    return peers || meets;
 }
 
-/* The first process of each node, and some that it talks to. */
+/* The first process of each node, one that talks to other nodes, and some that it talks to. */
 static void sample_few(struct clock_evidence *evidence)
 {
     const struct trace *trace = evidence->trace;
     struct cursor *cursor = cursor_create(trace);
-    bool *has_seed = allocate(trace->nodes.count, sizeof(bool));
+    unsigned *tried = allocate(trace->nodes.count, sizeof *tried);
     for (uint32_t process = 0; process < trace->processes.count; process++) {
         uint32_t node = trace->processes.items[process].node;
-        if (!has_seed[node] && process_has_events(trace, (int32_t)process)) {
-            has_seed[node] = true;
-            sample_seed_and_peers(evidence, cursor, process);
-        }
+        if (tried[node] == SEEDS_TRIED || !process_has_events(trace, (int32_t)process))
+            continue;
+        if (!tried[node]++)
+            sample_process(evidence, process, false);
+        if (sample_seed_and_peers(evidence, cursor, process))
+            tried[node] = SEEDS_TRIED;
     }
-    free(has_seed);
+    free(tried);
     cursor_free(cursor);
+}
+
+void clock_evidence_add_reversed(struct clock_evidence *evidence, const struct passage *passage)
+{
+    *ARRAY_ADD(evidence->items) = evidence_of(evidence->trace, EVIDENCE_BEFORE, passage);
+    uint64_t key = passage_nodes(evidence->trace, passage);
+    if (!map_get(&evidence->reversed_pairs, key)) {
+        map_put(&evidence->reversed_pairs, key, 1);
+        sample_process(evidence, passage->sender, true);
+        sample_process(evidence, passage->receiver, true);
+    }
 }
 
 void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace)
@@ -288,6 +316,7 @@ void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace)
 
 void clock_evidence_sample_ends(struct clock_evidence *evidence)
 {
+    map_free(&evidence->index);
     read_window(evidence, -TIME_END);
     if (!evidence->reads_all)
         read_window(evidence, TIME_END);
@@ -309,5 +338,6 @@ void clock_evidence_free(struct clock_evidence *evidence)
     ARRAY_FREE(evidence->items);
     ARRAY_FREE(evidence->streams);
     map_free(&evidence->index);
+    map_free(&evidence->reversed_pairs);
     free(evidence->is_sampled);
 }

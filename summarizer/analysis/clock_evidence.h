@@ -5,9 +5,10 @@
 #include "summarizer/analysis/ledger.h"
 
 enum evidence_kind {
-    EVIDENCE_BEFORE,      /* `sent` came before `received` */
-    EVIDENCE_JUST_BEFORE, /* and not long before, as the receiver was waiting for it */
-    EVIDENCE_TOGETHER,    /* the two were at about the same time, in either order */
+    EVIDENCE_BEFORE,            /* `sent` came before `received` */
+    EVIDENCE_JUST_BEFORE,       /* and not long before, as the receiver was waiting for it */
+    EVIDENCE_MAYBE_JUST_BEFORE, /* or was waiting for something else in the same call */
+    EVIDENCE_TOGETHER,          /* the two were at about the same time, in either order */
 };
 
 /* Times are on the nodes' own, uncorrected clocks. */
@@ -21,7 +22,7 @@ struct evidence {
 struct clock_evidence {
     struct trace *trace;
     ARRAY(struct evidence) items; /* the tightest of each kind, pair of nodes and time bin */
-    struct map index;
+    struct map index, reversed_pairs;
     int64_t bin_ns;
     ARRAY(uint32_t) streams; /* that are sampled */
     bool *is_sampled;        /* by process */
@@ -36,8 +37,8 @@ void clock_evidence_free(struct clock_evidence *evidence);
 void clock_evidence_sample_ends(struct clock_evidence *evidence);
 void clock_evidence_sample_middle(struct clock_evidence *evidence);
 
-void clock_evidence_add_reversal(struct clock_evidence *evidence, const struct reversal *reversal);
+/* Adds a message that the replay found to run backwards, and its two ends to the sample. */
+void clock_evidence_add_reversed(struct clock_evidence *evidence, const struct passage *passage);
 
-/* clocks.c. Corrects the trace's clocks to suit all evidence so far, and says whether they do. */
-bool clocks_fit(const struct clock_evidence *evidence, struct clock_summary *summary);
+/* clocks.c. Corrects the trace's clocks to suit the sample and all evidence so far. */
 struct clock_summary clocks_sample_and_fit(struct clock_evidence *evidence);

@@ -3,7 +3,8 @@
 #include <math.h>
 
 enum {
-    NARROW_NS = 50000,     /* bounds this close on both sides leave nothing to guess */
+    NARROW_NS = 10000,     /* bounds this close on both sides leave nothing to guess */
+    LATENCY_NS = 100000,   /* nor do these, if both sides were waited for */
     CLEARANCE_NS = 2000,   /* kept from wider ones, for the faster messages that were not sampled */
     HINT_NOISE_NS = 50000, /* how far a right clock may be from the hints */
     HINT_LIMIT = 63,
@@ -26,7 +27,7 @@ struct piece {
     double length;
     const struct shift_bound *hints[HINT_LIMIT];
     size_t hint_count;
-    double clearance;
+    bool is_narrow;
     double best_slope, best_margin; /* of the line that is farthest from all bounds */
 };
 
@@ -81,10 +82,10 @@ static struct line line_with_slope(const struct piece *piece, double slope, doub
     qsort(offsets, piece->hint_count, sizeof *offsets, by_value);
     double offset = piece->hint_count ? offsets[piece->hint_count / 2] : fallback;
     struct range range = offsets_allowed(piece, slope);
-    if (range.high - range.low <= 2 * MAX(piece->clearance, NARROW_NS))
+    if (piece->is_narrow || range.high - range.low <= 2 * CLEARANCE_NS)
         return (struct line){(range.low + range.high) / 2, slope};
-    return (struct line){
-        MIN(MAX(offset, range.low + piece->clearance), range.high - piece->clearance), slope};
+    return (struct line){MIN(MAX(offset, range.low + CLEARANCE_NS), range.high - CLEARANCE_NS),
+                         slope};
 }
 
 typedef double slope_cost(const struct piece *piece, double slope);
@@ -98,7 +99,7 @@ static double narrowness(const struct piece *piece, double slope)
 static double misfit(const struct piece *piece, double slope)
 {
     struct line line = line_with_slope(piece, slope, 0);
-    return distance_to_hints(piece, line) + 1e3 * MAX(0, piece->clearance - margin_of(piece, line));
+    return distance_to_hints(piece, line) + 1e3 * MAX(0, CLEARANCE_NS - margin_of(piece, line));
 }
 
 /* Golden-section search; of equally good slopes, it takes the flattest. */
@@ -122,6 +123,19 @@ static double cheapest_slope(const struct piece *piece, slope_cost *cost)
     return best;
 }
 
+static bool is_hint(const struct shift_bound *bound, unsigned side, unsigned closeness)
+{
+    return (bound->flags & (BOUND_LOWER | BOUND_UPPER)) == side && (bound->flags & closeness);
+}
+
+static size_t count_hints(const struct piece *piece, unsigned side, unsigned closeness)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < piece->count; i++)
+        count += is_hint(&piece->bounds[i], side, closeness);
+    return count;
+}
+
 static struct piece make_piece(const struct shift_bound *bounds, size_t count)
 {
     int64_t length = bounds[count - 1].local - bounds->local;
@@ -129,34 +143,68 @@ static struct piece make_piece(const struct shift_bound *bounds, size_t count)
                           .count = count,
                           .centre = bounds->local + length / 2,
                           .length = (double)length};
-    size_t hints = 0, seen = 0;
-    for (size_t i = 0; i < count; i++)
-        hints += !!(bounds[i].flags & BOUND_CLOSE);
-    for (size_t i = 0; i < count; i++)
-        if ((bounds[i].flags & BOUND_CLOSE) && seen++ % howmany(hints, HINT_LIMIT) == 0)
-            piece.hints[piece.hint_count++] = &bounds[i];
     piece.best_slope = cheapest_slope(&piece, narrowness);
     struct range range = offsets_allowed(&piece, piece.best_slope);
     piece.best_margin = (range.high - range.low) / 2;
-    piece.clearance = CLEARANCE_NS;
+    unsigned any = BOUND_CLOSE | BOUND_MAYBE_CLOSE;
+    bool is_mutual = count_hints(&piece, BOUND_LOWER, any) && count_hints(&piece, BOUND_UPPER, any);
+    piece.is_narrow = piece.best_margin <= (is_mutual ? LATENCY_NS : NARROW_NS);
     return piece;
 }
 
-/* In order of preference: the line as it was, the same moved, and a new slope. */
-static struct line choose_line(const struct piece *piece, struct line before)
+/* Gives the piece the hints of the side that lies best on one line, and returns that line. True
+ * hints lie a latency from the truth, while false ones scatter. */
+static struct line follow_hints(struct piece *piece, unsigned closeness, double fallback)
 {
-    bool is_narrow = piece->best_margin <= NARROW_NS;
-    struct line best = line_with_slope(
-        piece, is_narrow ? piece->best_slope : cheapest_slope(piece, misfit), before.offset);
-    struct line simpler[] = {before, line_with_slope(piece, before.slope, before.offset)};
-    for (size_t i = 0; i < COUNT_OF(simpler); i++) {
-        double margin = margin_of(piece, simpler[i]);
-        if (is_narrow ? margin >= piece->best_margin / 2
-                      : margin >= 0 && distance_to_hints(piece, simpler[i]) <=
-                                           2 * distance_to_hints(piece, best) + HINT_NOISE_NS)
-            return simpler[i];
+    static const unsigned sides[] = {0, BOUND_LOWER, BOUND_UPPER};
+    struct piece bare = *piece;
+    struct line best = {0, 0};
+    double least = INFINITY;
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        struct piece tried = bare;
+        size_t hints = count_hints(piece, sides[side], closeness), seen = 0;
+        for (size_t i = 0; hints && i < piece->count; i++)
+            if (is_hint(&piece->bounds[i], sides[side], closeness) &&
+                seen++ % howmany(hints, HINT_LIMIT) == 0)
+                tried.hints[tried.hint_count++] = &piece->bounds[i];
+        if (!hints)
+            continue;
+        struct line line = line_with_slope(&tried, cheapest_slope(&tried, misfit), fallback);
+        double scatter = distance_to_hints(&tried, line) + HINT_NOISE_NS / (double)hints;
+        if (scatter < least) {
+            least = scatter;
+            best = line;
+            *piece = tried;
+        }
     }
-    return best;
+    return isinf(least) ? line_with_slope(piece, cheapest_slope(piece, misfit), fallback) : best;
+}
+
+static bool is_good_enough(const struct piece *piece, struct line line, struct line best)
+{
+    return margin_of(piece, line) >= 0 &&
+           distance_to_hints(piece, line) <= 2 * distance_to_hints(piece, best) + HINT_NOISE_NS;
+}
+
+/* In order of preference: the line as it was, the same moved, and a new slope. */
+static struct line choose_line(struct piece piece, struct line before)
+{
+    if (piece.is_narrow) {
+        struct line moved = line_with_slope(&piece, before.slope, 0);
+        if (margin_of(&piece, before) >= MIN(piece.best_margin / 2, CLEARANCE_NS))
+            return before;
+        return margin_of(&piece, moved) >= piece.best_margin * 0.9
+                   ? moved
+                   : line_with_slope(&piece, piece.best_slope, 0);
+    }
+    struct line best = follow_hints(&piece, BOUND_CLOSE, before.offset);
+    if (is_good_enough(&piece, before, best))
+        return before;
+    if (!piece.hint_count)
+        best = follow_hints(&piece, BOUND_MAYBE_CLOSE, before.offset);
+    struct line moved = line_with_slope(&piece, before.slope, before.offset);
+    bool is_as_near = distance_to_hints(&piece, moved) <= 2 * distance_to_hints(&piece, best);
+    return is_as_near && margin_of(&piece, moved) >= 0 ? moved : best;
 }
 
 /* How far the slope may turn in one direction before no line fits the bounds. */
@@ -225,21 +273,21 @@ static void add_piece(const struct fitting *all, const struct piece *piece, stru
 static void fit_piece(const struct fitting *all, const struct piece *piece, struct line before,
                       int64_t wider_error, int depth)
 {
-    struct line line = choose_line(piece, before);
+    struct line line = choose_line(*piece, before);
     size_t half = 0;
     while (half < piece->count && piece->bounds[half].local <= piece->centre)
         half++;
     if (half < LEAST_PIECE || piece->count - half < LEAST_PIECE)
         half = piece->count / 2;
-    if (piece->best_margin > NARROW_NS || half < LEAST_PIECE || depth == DEEPEST_SPLIT) {
+    if (!piece->is_narrow || half < LEAST_PIECE || depth == DEEPEST_SPLIT) {
         add_piece(all, piece, line, wider_error);
         return;
     }
     struct piece halves[] = {make_piece(piece->bounds, half),
                              make_piece(piece->bounds + half, piece->count - half)};
-    double widest = MAX(halves[0].best_margin, halves[1].best_margin);
     double narrowest = MIN(halves[0].best_margin, halves[1].best_margin);
-    if (piece->best_margin >= 0 && (widest > NARROW_NS || piece->best_margin > narrowest / 2)) {
+    bool both_narrow = halves[0].is_narrow && halves[1].is_narrow;
+    if (piece->best_margin >= 0 && (!both_narrow || piece->best_margin > narrowest / 2)) {
         add_piece(all, piece, line, wider_error);
         return;
     }

@@ -6,7 +6,8 @@
 enum bound_flag {
     BOUND_LOWER = 1 << 0, /* the shift at this time is at least this, as something was received */
     BOUND_UPPER = 1 << 1, /* or at most, as something was sent */
-    BOUND_CLOSE = 1 << 2, /* and it is likely to be about this */
+    BOUND_CLOSE = 1 << 2, /* and it is very likely to be about this */
+    BOUND_MAYBE_CLOSE = 1 << 3, /* or perhaps, which is no reason to doubt a clock that fits */
 };
 
 struct shift_bound {

@@ -30,10 +30,12 @@ static void fit_node(struct node_clock *clocks, uint32_t node)
         int64_t own = receives ? item->received : item->sent;
         int64_t theirs = receives ? item->sent : item->received;
         unsigned side = receives ? BOUND_LOWER : BOUND_UPPER;
-        *ARRAY_ADD(bounds) =
-            (struct shift_bound){own, theirs + shift_of(other, theirs) - own, other->fit.error,
-                                 (item->kind == EVIDENCE_TOGETHER ? 0 : side) |
-                                     (item->kind == EVIDENCE_BEFORE ? 0 : BOUND_CLOSE)};
+        unsigned flags[] = {[EVIDENCE_BEFORE] = side,
+                            [EVIDENCE_JUST_BEFORE] = side | BOUND_CLOSE,
+                            [EVIDENCE_MAYBE_JUST_BEFORE] = side | BOUND_MAYBE_CLOSE,
+                            [EVIDENCE_TOGETHER] = BOUND_CLOSE};
+        *ARRAY_ADD(bounds) = (struct shift_bound){own, theirs + shift_of(other, theirs) - own,
+                                                  other->fit.error, flags[item->kind]};
     }
     clock_fit(&clocks[node].fit, bounds.items, bounds.count);
     ARRAY_FREE(bounds);
@@ -78,20 +80,12 @@ static bool is_contradicted(const struct node_clock *clocks, uint32_t node)
 }
 
 /* Errors add up along a ring of nodes, so that the last may not fit between its neighbours. */
-static bool settle(struct node_clock *clocks, uint32_t count)
+static void settle(struct node_clock *clocks, uint32_t count)
 {
-    for (int sweep = 0;; sweep++) {
-        bool is_consistent = true;
-        for (uint32_t node = 0; node < count; node++) {
-            if (!is_contradicted(clocks, node))
-                continue;
-            is_consistent = false;
-            if (sweep < MOST_SWEEPS && !clocks[node].is_reference)
+    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++)
+        for (uint32_t node = 0; node < count; node++)
+            if (!clocks[node].is_reference && is_contradicted(clocks, node))
                 fit_node(clocks, node);
-        }
-        if (is_consistent || sweep == MOST_SWEEPS)
-            return is_consistent;
-    }
 }
 
 static struct clock_summary summarise(const struct trace *trace, const struct node_clock *clocks)
@@ -145,7 +139,7 @@ static void apply(struct trace *trace, struct node_clock *clocks)
         set_correction(trace, node, &clocks[node].fit, -start);
 }
 
-bool clocks_fit(const struct clock_evidence *evidence, struct clock_summary *summary)
+static struct clock_summary fit_all(const struct clock_evidence *evidence)
 {
     uint32_t count = (uint32_t)evidence->trace->nodes.count;
     struct node_clock *clocks = allocate(count, sizeof *clocks);
@@ -155,15 +149,15 @@ bool clocks_fit(const struct clock_evidence *evidence, struct clock_summary *sum
     }
     for (uint32_t placed = 0; placed < count; placed++)
         place_next(clocks, count);
-    bool is_consistent = settle(clocks, count);
-    *summary = summarise(evidence->trace, clocks);
+    settle(clocks, count);
+    struct clock_summary summary = summarise(evidence->trace, clocks);
     apply(evidence->trace, clocks);
     for (uint32_t node = 0; node < count; node++) {
         ARRAY_FREE(clocks[node].fit.points);
         ARRAY_FREE(clocks[node].evidence);
     }
     free(clocks);
-    return is_consistent;
+    return summary;
 }
 
 struct clock_summary clocks_sample_and_fit(struct clock_evidence *evidence)
@@ -172,10 +166,10 @@ struct clock_summary clocks_sample_and_fit(struct clock_evidence *evidence)
     if (evidence->trace->nodes.count < 2)
         return summary;
     clock_evidence_sample_ends(evidence);
-    clocks_fit(evidence, &summary);
+    summary = fit_all(evidence);
     if (evidence->middle_windows) {
         clock_evidence_sample_middle(evidence);
-        clocks_fit(evidence, &summary);
+        summary = fit_all(evidence);
     }
     return summary;
 }

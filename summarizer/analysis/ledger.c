@@ -119,15 +119,18 @@ void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const 
     }
 }
 
-void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal)
+void ledger_add_reversal(struct ledger *ledger, const struct passage *reversal)
 {
     int64_t bin = reversal->sent >> ledger->plan->bin_shift;
-    uint64_t key = hash_mix((uint64_t)reversal->from_node << 32 | reversal->to_node, (uint64_t)bin);
+    uint64_t nodes = passage_nodes(ledger->plan->trace, reversal);
+    if (!nodes)
+        return;
+    uint64_t key = hash_mix(nodes, (uint64_t)bin);
     uint64_t index = map_get(&ledger->reversal_index, key);
     if (index) {
-        struct reversal *kept = &ledger->reversals.items[index - 1];
+        struct passage *kept = &ledger->reversals.items[index - 1];
         int64_t worse = (reversal->sent - reversal->received) - (kept->sent - kept->received);
-        if (worse > 0 || (!worse && reversal->sent < kept->sent))
+        if (worse > 0 || (!worse && memcmp(reversal, kept, sizeof *kept) < 0))
             *kept = *reversal;
     } else {
         *ARRAY_ADD(ledger->reversals) = *reversal;

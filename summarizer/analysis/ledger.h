@@ -37,11 +37,19 @@ struct ledger_counts {
     int64_t ideal_end; /* the latest, not a sum */
 };
 
-/* A message from one node that seemed to reach another before it was sent. */
-struct reversal {
+/* From one process to another. */
+struct passage {
     int64_t sent, received;
-    uint32_t from_node, to_node;
+    uint32_t sender, receiver;
 };
+
+/* A key for its pair of nodes; 0 if they are the same. */
+static inline uint64_t passage_nodes(const struct trace *trace, const struct passage *passage)
+{
+    uint64_t from = trace->processes.items[passage->sender].node;
+    uint64_t to = trace->processes.items[passage->receiver].node;
+    return from == to ? 0 : from << 32 | to;
+}
 
 struct ledger {
     const struct plan *plan;
@@ -53,7 +61,7 @@ struct ledger {
     ARRAY(struct process_waits) processes; /* by process */
     ARRAY(struct activity_bin) activity;
     ARRAY(struct path_sample) path;
-    ARRAY(struct reversal) reversals; /* the worst of each pair of nodes in each bin */
+    ARRAY(struct passage) reversals; /* the worst of each pair of nodes in each bin */
     struct map reversal_index;
 };
 
@@ -65,7 +73,7 @@ void ledger_merge(struct ledger *ledger, const mail *in);
 /* Books one wait, whose `ns` is split among `blamed`. */
 void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const struct mark *blamed,
                      size_t count);
-void ledger_add_reversal(struct ledger *ledger, const struct reversal *reversal);
+void ledger_add_reversal(struct ledger *ledger, const struct passage *reversal);
 
 /* Whether case `a`, which cost `a_ns`, is worse than case `b`. */
 bool wait_is_worse(int64_t a_ns, const struct wait_case *a, int64_t b_ns,

@@ -24,7 +24,7 @@ ALWAYS_INLINE void strand_pass(struct replay *replay, struct strand *strand, str
     if (until - begin >= LEAST_MARK_NS)
         trail_add(&replay->trails, &strand->now.trail,
                   &(struct mark){begin, until, until - begin, code, strand->now.stream},
-                  strand->last_heard);
+                  strand->last_heard, strand->in_step_since);
     strand->now.time = until;
 }
 

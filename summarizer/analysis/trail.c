@@ -29,48 +29,60 @@ void trail_pool_free(struct trail_pool *pool)
     }
 }
 
-static int64_t expiry(const struct mark *mark)
+/* The mark that `added` replaces, with what it stands for added to that; or else TRAIL_MARKS. */
+ALWAYS_INLINE uint32_t earlier_visit(struct trail *trail, struct mark *added, int64_t last_heard)
 {
-    return mark->end + MARK_LIFETIMES * mark->ns;
+    for (uint32_t i = 0; i < trail->count; i++) {
+        const struct mark *old = &trail->marks[i];
+        if (!stretch_equal(old->code, added->code))
+            continue;
+        if (old->stream != added->stream) {
+            /* Only what it took beyond this visit is still of interest. */
+            int64_t expiry = old->end + MARK_LIFETIMES * (old->ns - added->ns);
+            trail->expiries[i] = MIN(trail->expiries[i], expiry);
+        } else if (old->end > last_heard) {
+            added->begin = old->begin;
+            added->ns += old->ns;
+            return i;
+        } else if (added->ns > old->ns / NOISE_SHARE) {
+            return i;
+        }
+    }
+    return TRAIL_MARKS;
 }
 
 void trail_add(struct trail_pool *pool, struct trail **trail, const struct mark *mark,
-               int64_t last_heard)
+               int64_t last_heard, int64_t in_step_since)
 {
     struct trail *to = *trail;
+    bool is_stale = !to || to->marks[to->count - 1].end <= in_step_since;
+    if (is_stale || to->holders > 1) {
+        *trail = trail_copy(pool, is_stale ? NULL : to);
+        trail_release(pool, to);
+        to = *trail;
+    }
     struct mark added = *mark;
-    uint32_t count = to ? to->count : 0, replaced = count;
-    int64_t weakest = count == TRAIL_MARKS ? expiry(mark) : INT64_MIN;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct mark *old = &to->marks[i];
-        if (stretch_equal(old->code, mark->code) && old->stream == mark->stream) {
-            bool same_loop = old->end > last_heard;
-            if (same_loop) {
-                added.begin = old->begin;
-                added.ns += old->ns;
-            }
-            if (same_loop || mark->ns > old->ns / NOISE_SHARE) {
-                replaced = i;
-                break;
-            }
-        }
-        if (expiry(old) < weakest) {
-            weakest = expiry(old);
-            replaced = i;
+    uint32_t replaced = earlier_visit(to, &added, last_heard);
+    int64_t expiry = added.end + MARK_LIFETIMES * added.ns;
+    if (replaced == TRAIL_MARKS && to->count < TRAIL_MARKS) {
+        replaced = to->count++;
+    } else if (replaced == TRAIL_MARKS && to->marks[0].end <= in_step_since) {
+        replaced = 0;
+    } else if (replaced == TRAIL_MARKS) {
+        int64_t weakest = expiry;
+        for (uint32_t i = 0; i < TRAIL_MARKS; i++) {
+            replaced = to->expiries[i] < weakest ? i : replaced;
+            weakest = MIN(weakest, to->expiries[i]);
         }
     }
     if (replaced == TRAIL_MARKS)
         return;
-    if (!to || to->holders > 1) {
-        *trail = trail_copy(pool, to);
-        trail_release(pool, to);
-        to = *trail;
-    }
-    if (replaced == count)
-        to->count = ++count;
-    for (uint32_t i = replaced; i + 1 < count; i++)
+    for (uint32_t i = replaced; i + 1 < to->count; i++) {
         to->marks[i] = to->marks[i + 1];
-    to->marks[count - 1] = added;
+        to->expiries[i] = to->expiries[i + 1];
+    }
+    to->marks[to->count - 1] = added;
+    to->expiries[to->count - 1] = expiry;
 }
 
 /* The two paths are one up to the end of any stretch that both have. */

@@ -21,6 +21,7 @@ struct mark {
 struct trail {
     uint32_t holders, count;
     struct mark marks[TRAIL_MARKS]; /* oldest first */
+    int64_t expiries[TRAIL_MARKS];  /* the mark with the earliest gives way to a new one */
     struct trail *next_spare;
 };
 
@@ -73,9 +74,10 @@ ALWAYS_INLINE void stamp_copy(struct stamp *to, const struct stamp *from)
 struct trail *trail_copy(struct trail_pool *pool, const struct trail *trail);
 void trail_pool_free(struct trail_pool *pool);
 
-/* Visits of the same code add up, unless the thread has heard from another since the last. */
+/* Visits of the same code add up, unless the thread has heard from another since the last. Marks
+ * from before `in_step_since` can explain nothing any more. */
 void trail_add(struct trail_pool *pool, struct trail **trail, const struct mark *mark,
-               int64_t last_heard);
+               int64_t last_heard, int64_t in_step_since);
 
 /* Splits a wait of `ns` among the stretches that made `late` later than `own`, the trail of the
  * waiting `stream`. What came before `agreed`, when the two were last in step, has no part in it.

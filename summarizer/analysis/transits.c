@@ -96,13 +96,10 @@ void transit_recycle(struct replay *replay, struct transit *transit)
 
 static void count_reversed(struct replay *replay, const struct transit *transit)
 {
-    const struct trace_process *processes = replay->plan->trace->processes.items;
-    struct reversal reversal = {transit->send.time, transit->received,
-                                processes[transit->key.sender].node,
-                                processes[transit->key.receiver].node};
     replay->ledger.counts.reversed++;
-    if (reversal.from_node != reversal.to_node)
-        ledger_add_reversal(&replay->ledger, &reversal);
+    ledger_add_reversal(&replay->ledger,
+                        &(struct passage){transit->send.time, transit->received,
+                                          transit->key.sender, transit->key.receiver});
 }
 
 ALWAYS_INLINE void count_matched(struct replay *replay, const struct transit *transit)
