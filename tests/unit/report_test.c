@@ -1,5 +1,7 @@
+#include "common/files.h"
 #include "summarizer/report/binary.h"
 #include "summarizer/report/document.h"
+#include "summarizer/report/follow_up.h"
 #include "summarizer/report/source.h"
 #include "tests/support/unit.h"
 
@@ -122,4 +124,26 @@ TEST_ROUNDS(tables_fit_80_columns_and_lose_nothing, 50)
         ck_assert_uint_le(strcspn(line, "\n"), 80);
     free(text);
     document_free(&document);
+}
+
+static void assert_log(const char *expected)
+{
+    size_t size;
+    char *log = file_read("run/follow-up.log", 1000, &size);
+    ck_assert_pstr_eq(log, expected);
+    free(log);
+}
+
+TEST(a_follow_up_is_submitted_once_and_apart_from_the_step)
+{
+    int64_t deadline = clock_ns(CLOCK_MONOTONIC) + 60 * NS_PER_SECOND;
+    struct failure why;
+    write_test_file("run/submit", "echo \"$1 $2 [$SLURM_JOB_ID] [$SLURM_CONF]\"\n");
+    setenv("SLURM_JOB_ID", "7", 1);
+    setenv("SLURM_CONF", "site.conf", 1);
+    ck_assert(!follow_up_submit("false", "run", deadline, &why));
+    ck_assert(!follow_up_submit("/nonexistent", "run", deadline, &why));
+    for (int i = 0; i < 2; i++)
+        ck_assert(follow_up_submit("sh  submit --time=30", "run", deadline, &why));
+    assert_log("--time=30 follow-up.sh [] [site.conf]\n");
 }
