@@ -1,4 +1,6 @@
-/* How ranks are named. */
+/* How ranks are named and chosen. */
+#include "config/filter.h"
+#include "config/settings.h"
 #include "summarizer/report/report.h"
 
 enum { RANGES_SHOWN = 6 };
@@ -46,4 +48,25 @@ struct ranks_text ranks_text(const struct trace *trace, const int32_t *processes
         fprintf(out, " and %s more", show_count((double)(count - at)).text);
     fclose(out);
     return result;
+}
+
+bool ranks_select(const struct trace *trace, const char *list, bool *selected, struct failure *why)
+{
+    struct settings *settings = allocate(1, sizeof *settings);
+    struct failure cause;
+    settings_defaults(settings);
+    struct filter *filter = settings_set(settings, "ranks", list ? list : "", &cause)
+                                ? filter_create(settings, &cause)
+                                : NULL;
+    free(settings);
+    if (!filter)
+        return fail(why, "--ranks: %s", cause.text);
+    bool any = false;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct trace_process *process = &trace->processes.items[i];
+        selected[i] = filter_keeps_rank(filter, MAX(process->rank, 0), (int)process->world_size);
+        any |= selected[i];
+    }
+    filter_destroy(filter);
+    return any || !list || fail(why, "the trace has none of the ranks '%s'", list);
 }

@@ -1,6 +1,5 @@
 /* Builds a report from its parts, and draws the conclusion. */
 #include "config/settings.h"
-#include "config/values.h"
 #include "summarizer/analysis/analysis.h"
 #include "summarizer/import/import.h"
 #include "summarizer/report/internals.h"
@@ -90,35 +89,17 @@ void report_progress(const struct report *report, const char *doing, double done
     report->internals->progress_shown = redraws;
 }
 
-static bool parse_range(char *text, uint64_t *first, uint64_t *last)
-{
-    char *dash = strchr(text, '-');
-    if (dash)
-        *dash = '\0';
-    return parse_count(text, first, NULL) && parse_count(dash ? dash + 1 : text, last, NULL) &&
-           *first <= *last;
-}
-
 static bool select_ranks(struct report *report, struct failure *why)
 {
-    const struct trace *trace = report->trace;
-    const char *list = report->options.ranks;
-    char item[VALUE_TEXT_SIZE] = "0-2147483647";
-    uint64_t first, last;
-    for (bool more = !list || list_next(&list, ",", item, sizeof item); more;
-         more = list && list_next(&list, ",", item, sizeof item)) {
-        if (!parse_range(item, &first, &last))
-            return fail(why, "--ranks takes a list such as 0-3,8, not '%s'", report->options.ranks);
-        for (size_t i = 0; i < trace->processes.count; i++) {
-            uint64_t rank = (uint64_t)MAX(trace->processes.items[i].rank, 0);
-            if (rank >= first && rank <= last && !report->ranks[i].selected) {
-                report->ranks[i].selected = true;
-                report->selected_count++;
-            }
-        }
+    size_t count = report->trace->processes.count;
+    bool *selected = allocate(count + 1, sizeof *selected);
+    bool valid = ranks_select(report->trace, report->options.ranks, selected, why);
+    for (size_t i = 0; i < count; i++) {
+        report->ranks[i].selected = selected[i];
+        report->selected_count += selected[i];
     }
-    return report->selected_count || !report->options.ranks ||
-           fail(why, "the trace has none of the ranks '%s'", report->options.ranks);
+    free(selected);
+    return valid;
 }
 
 static bool check_interval(const struct report *report, struct failure *why)

@@ -175,6 +175,10 @@ bool report_out_of_time(const struct report *report);
 /* `done` runs from 0 to 1. Cheap, and for any thread; it shows only once work has taken a while. */
 void report_progress(const struct report *report, const char *doing, double done);
 
+/* Fills in `selected`, by process, from a list as for --itac-ranks; NULL is all. Fails if the list
+ * is wrong or selects nothing. */
+bool ranks_select(const struct trace *trace, const char *list, bool *selected, struct failure *why);
+
 /* "3", or "1:3" for rank 3 of a second MPI_COMM_WORLD. */
 struct shown rank_name(const struct trace *trace, int32_t process);
 

@@ -219,7 +219,7 @@ describe('formats', () => {
       [[writeFile(scratch(), 'old.stf', 'STF')], /Intel's STF format/],
       [[writeFile(scratch(), 'notes.txt', '')], /is not a trace/],
       [[folder, '--ranks=9-12'], /none of the ranks/],
-      [[folder, '--ranks=3-1'], /--ranks takes a list/],
+      [[folder, '--ranks=3-1'], /--ranks: .*expected ranks such as/],
       [[folder, '--from=2', '--to=1.5'], /must end after/],
       [[folder, '--from=50'], /lasts from 1.00 s to 2.00 s/],
       [[folder, '--format=xml'], /text, json, html or csv/],
