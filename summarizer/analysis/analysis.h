@@ -9,19 +9,6 @@
 
 struct team;
 
-struct analysis_options {
-    int64_t from, to;     /* the interval that counts; `to` is 0 for the end of the trace */
-    const bool *selected; /* by process: whose waits and sends count; NULL for all */
-    int64_t deadline;     /* by CLOCK_MONOTONIC: stop then, with what is covered; 0 for none */
-    unsigned threads;     /* 0 for as many as help */
-    bool recompute;       /* ignore stored results */
-    struct team *team;    /* from team.h, to share the work among processes; else NULL */
-    void (*progress)(double fraction, void *context); /* called often, on the caller's thread */
-    /* Called for each wait that counts, from any thread. A stored result then gives only clocks. */
-    void (*on_wait)(enum wait_kind kind, uint32_t site, uint32_t stream, int64_t ns, void *context);
-    void *context;
-};
-
 enum wait_kind {
     WAIT_LATE_SENDER,
     WAIT_LATE_RECEIVER,
@@ -37,6 +24,19 @@ enum wait_kind {
 
 extern const char *const wait_kind_keys[WAIT_KINDS];  /* "late_sender" */
 extern const char *const wait_kind_names[WAIT_KINDS]; /* "late sender" */
+
+struct analysis_options {
+    int64_t from, to;     /* the interval that counts; `to` is 0 for the end of the trace */
+    const bool *selected; /* by process: whose waits and sends count; NULL for all */
+    int64_t deadline;     /* by CLOCK_MONOTONIC: stop then, with what is covered; 0 for none */
+    unsigned threads;     /* 0 for as many as help */
+    bool recompute;       /* ignore stored results */
+    struct team *team;    /* from team.h, to share the work among processes; else NULL */
+    void (*progress)(double fraction, void *context); /* called often, on the caller's thread */
+    /* Called for each wait that counts, from any thread. A stored result then gives only clocks. */
+    void (*on_wait)(enum wait_kind kind, uint32_t site, uint32_t stream, int64_t ns, void *context);
+    void *context;
+};
 
 /* The code that a thread ran after one call and before the next; a region's start and end count
  * as calls. Site 0 is the start or end of the run, or a gap in the trace. If `after` is
