@@ -17,7 +17,7 @@ static char *describe_cost(const struct report *report, const struct finding *fi
     return format_text("%s over all ranks (%s of the time, %s core-hours)",
                        show_seconds(finding->seconds).text,
                        show_share(ratio(finding->seconds, total_seconds(report))).text,
-                       show_number(core_hours(report, finding->seconds)).text);
+                       show_core_hours(report, finding->seconds).text);
 }
 
 static char *describe_gain(const struct report *report, const struct finding *finding)

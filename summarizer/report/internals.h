@@ -85,3 +85,9 @@ static inline double core_hours(const struct report *report, double seconds)
 {
     return seconds * MAX(report->trace->job.cpus_per_task, 1) / 3600;
 }
+
+static inline struct shown show_core_hours(const struct report *report, double seconds)
+{
+    double hours = core_hours(report, seconds);
+    return hours < 0.001 ? (struct shown){"< 0.001"} : show_number(hours);
+}

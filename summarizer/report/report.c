@@ -348,7 +348,7 @@ static void add_facts(const struct report *report, struct page *page, bool with_
     page_add_fact(page, "Load balance", true,
                   format_text("%s", show_share(report->efficiency.load_balance).text));
     page_add_fact(page, "Core-hours", true,
-                  format_text("%s", show_number(core_hours(report, total_seconds(report))).text));
+                  format_text("%s", show_core_hours(report, total_seconds(report)).text));
 }
 
 void report_write(const struct report *report, enum format format, FILE *out)
