@@ -1,7 +1,7 @@
 /* Renders a document's sections. summarizer/report/page.h has the page around them. */
 #include "summarizer/report/document.h"
 
-enum { CELL_LIMIT = 400, UNFOLDED_ROWS = 12 };
+enum { CELL_LIMIT = 400, UNFOLDED_ROWS = 12, SECTIONS_SIZE_LIMIT = 1800000 };
 
 static void write_escaped(FILE *out, const char *text)
 {
@@ -55,9 +55,9 @@ static void write_cell(const struct column *column, const struct cell *cell, dou
                 100 * fmax(ratio(fabs(cell->number), largest), 0));
 }
 
-static void write_table(const struct table *table, FILE *out)
+static void write_table(const struct table *table, size_t row_limit, FILE *out)
 {
-    size_t rows = MIN(table_rows(table), table->html_rows);
+    size_t rows = MIN(table_rows(table), MIN(table->html_rows, row_limit));
     bool folds = rows > UNFOLDED_ROWS + 3;
     double *largest = allocate(table->column_count, sizeof *largest);
     fputs("<div class=table>", out);
@@ -95,10 +95,10 @@ static void write_table(const struct table *table, FILE *out)
     free(largest);
 }
 
-static void write_block(const struct document_block *block, FILE *out)
+static void write_block(const struct document_block *block, size_t row_limit, FILE *out)
 {
     if (block->kind == BLOCK_TABLE) {
-        write_table(block->table, out);
+        write_table(block->table, row_limit, out);
     } else if (block->kind == BLOCK_MARKUP) {
         fputs(block->text, out);
     } else if (block->kind == BLOCK_LISTING) {
@@ -112,7 +112,7 @@ static void write_block(const struct document_block *block, FILE *out)
     }
 }
 
-void document_write_html(const struct document *document, FILE *out)
+static void write_sections(const struct document *document, size_t row_limit, FILE *out)
 {
     fputs("<nav aria-label=Sections>", out);
     ARRAY_EACH (section, document->sections) {
@@ -131,8 +131,25 @@ void document_write_html(const struct document *document, FILE *out)
         fputs("</h2>\n", out);
         ARRAY_EACH (block, (*section)->blocks)
             if (block_is_shown(*block, FORMAT_HTML))
-                write_block(*block, out);
+                write_block(*block, row_limit, out);
         fputs("</section>\n", out);
     }
     fputs("</main>\n", out);
+}
+
+/* Tables give up rows until the page is small enough to mail. */
+void document_write_html(const struct document *document, FILE *out)
+{
+    char *text = NULL;
+    size_t size = SIZE_MAX;
+    for (size_t row_limit = 1024; row_limit && size > SECTIONS_SIZE_LIMIT; row_limit /= 4) {
+        free(text);
+        FILE *draft = open_memstream(&text, &size);
+        if (!draft)
+            abort();
+        write_sections(document, row_limit, draft);
+        fclose(draft);
+    }
+    fwrite(text, 1, size, out);
+    free(text);
 }

@@ -95,7 +95,7 @@ describe('figures', () => {
 });
 
 describe('findings from totals', () => {
-  const findingsOf = async (settings) => reportJson(await syntheticJob({ ...settings, profile: 1 }));
+  const findingsOf = async (settings) => reportJson('--totals', await syntheticJob(settings));
 
   test('a healthy job has nothing to fix', async () => {
     const summary = await reportJson(await syntheticJob({ extra_us: 100 }));

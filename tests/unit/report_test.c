@@ -147,3 +147,25 @@ TEST(a_follow_up_is_submitted_once_and_apart_from_the_step)
         ck_assert(follow_up_submit("sh  submit --time=30", "run", deadline, &why));
     assert_log("--time=30 follow-up.sh [] [site.conf]\n");
 }
+
+TEST(long_names_cannot_blow_a_page_up)
+{
+    static const struct column columns[] = {{"Name", COLUMN_TEXT, 0}, {0}};
+    struct document document = {0};
+    char name[1000] = "", *text;
+    size_t size;
+    memset(name, '<', sizeof name - 1);
+    for (int i = 0; i < 30; i++) {
+        struct table *table =
+            section_table(document_section(&document, 0, "id", "Title"), "id", NULL, columns);
+        for (int row = 0; row < 100; row++)
+            TABLE_ROW(table, TEXT_CELL(name));
+    }
+    FILE *out = open_memstream(&text, &size);
+    document_write_html(&document, out);
+    fclose(out);
+    ck_assert_uint_lt(size, 2000000);
+    ck_assert_ptr_nonnull(strstr(text, "of 100 rows"));
+    free(text);
+    document_free(&document);
+}
