@@ -36,7 +36,7 @@ void comparison_free(struct comparison *comparison);
 bool metric_exists(const char *name);
 
 /* For the files of this folder. */
-json_t *run_load(const char *argument, const struct report_options *options, struct failure *why);
+json_t *run_load(const char *argument, const struct report_options *given, struct failure *why);
 void compare_lists(struct comparison *comparison);
 void compare_scaling(struct comparison *comparison);
 

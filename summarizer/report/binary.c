@@ -90,7 +90,7 @@ static bool has_build_id(Dwfl_Module *module, const char *hex)
     for (size_t i = 0; i < (size_t)size; i++) {
         char pair[3];
         snprintf(pair, sizeof pair, "%02x", bytes[i]);
-        if (strncasecmp(pair, hex + 2 * i, 2))
+        if (strncasecmp(pair, hex + 2 * i, 2) != 0)
             return false;
     }
     return true;

@@ -206,6 +206,6 @@ void measure_completeness(struct report *report)
         json_pack("{so sb so sI sI sI}", "lost_events",
                   running ? json_null() : json_integer((json_int_t)report->lost_calls),
                   "trace_truncated", is_truncated, "missing_ranks", missing_ranks, "lost_nodes",
-                  (json_int_t)(lost_nodes + cut_off), "damaged_blocks", (json_int_t)damaged,
-                  "filtered_events", (json_int_t)report->filtered_calls));
+                  (json_int_t)lost_nodes + (json_int_t)cut_off, "damaged_blocks",
+                  (json_int_t)damaged, "filtered_events", (json_int_t)report->filtered_calls));
 }

@@ -30,7 +30,7 @@ static void write_table(const struct table *table, FILE *out)
         write_text(title, out);
         free(title);
     }
-    for (size_t i = 0; i < table->cells.count; i++) {
+    for (size_t i = 0; table->column_count && i < table->cells.count; i++) {
         const struct cell *cell = &table->cells.items[i];
         if (i % table->column_count == 0)
             fprintf(out, "\n%s", table->id);

@@ -147,7 +147,7 @@ enum format format_named(const char *name)
 {
     static const char *const names[FORMAT_COUNT] = {"text", "json", "html", "csv"};
     enum format format = FORMAT_TEXT;
-    while (format < FORMAT_COUNT && strcasecmp(name, names[format]))
+    while (format < FORMAT_COUNT && strcasecmp(name, names[format]) != 0)
         format++;
     return format;
 }

@@ -56,7 +56,7 @@ static void write_plain(const struct report *report, size_t index, FILE *out)
     char number[24], *cost = describe_cost(report, finding), *gain = describe_gain(report, finding);
     snprintf(number, sizeof number, "%zu. ", index + 1);
     text_wrap(out, number, finding->title);
-    if (strcmp(finding->title, finding->text))
+    if (strcmp(finding->title, finding->text) != 0)
         text_wrap(out, "   ", finding->text);
     write_item(out, "Ranks", ranks_of(report, finding).text);
     for (size_t i = 0; i < MIN(finding->places.count, PLACE_LIMIT); i++)
@@ -116,7 +116,7 @@ static void write_markup(const struct report *report, size_t index, FILE *out)
     write_element(out, "<div><dt>Cost<dd>", cost, "</div>");
     write_element(out, "<div><dt>Ranks<dd>", ranks_of(report, finding).text, "</div>");
     fputs("</dl>", out);
-    if (strcmp(finding->title, finding->text))
+    if (strcmp(finding->title, finding->text) != 0)
         write_element(out, "<p>", finding->text, "</p>");
     fputs("<div class=places>", out);
     for (size_t i = 0; i < MIN(finding->places.count, PLACE_LIMIT); i++) {

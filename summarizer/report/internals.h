@@ -67,10 +67,10 @@ bool report_has_interval(const struct report *report);
 bool report_has_trace(const struct report *report); /* and not just totals, as in profile mode */
 
 /* The thread whose call says most about where the process was; NULL if it made none. */
-const struct trace_stream *last_active_stream(const struct trace *trace, uint32_t process);
+const struct trace_stream *last_active_stream(const struct trace *trace, uint32_t process_index);
 
 /* When the process died, or else was last heard of. */
-int64_t process_last_seen(const struct trace *trace, uint32_t process);
+int64_t process_last_seen(const struct trace *trace, uint32_t process_index);
 
 /* Whether a function of MPI-IO moves data, and which way. */
 bool function_reads(enum function_id function);

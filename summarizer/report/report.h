@@ -180,7 +180,7 @@ void report_progress(const struct report *report, const char *doing, double done
 bool ranks_select(const struct trace *trace, const char *list, bool *selected, struct failure *why);
 
 /* "3", or "1:3" for rank 3 of a second MPI_COMM_WORLD. */
-struct shown rank_name(const struct trace *trace, int32_t process);
+struct shown rank_name(const struct trace *trace, int32_t process_index);
 
 /* "rank 3", "ranks 0-2, 8" or "ranks 0, 2, 4 and 61 more", of processes in ascending order. */
 struct ranks_text {

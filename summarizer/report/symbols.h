@@ -27,13 +27,13 @@ bool symbols_store(struct symbols *symbols, struct failure *why);
 struct location symbols_site(struct symbols *symbols, uint32_t site);
 
 /* What was called: "MPI_Send", or the name of a region or counter. */
-const char *symbols_site_name(struct symbols *symbols, uint32_t site);
+const char *symbols_site_name(struct symbols *symbols, uint32_t site_index);
 
 /* The frames of the instruction at `offset`, as the ELF file counts it; so take 1 from a return
  * address. Inlined functions come first, innermost first. There is always at least one frame.
  * `build_id` is in hex, or "". */
-size_t symbols_frames(struct symbols *symbols, const char *module, const char *build_id,
-                      uint64_t offset, const struct location **frames);
+size_t symbols_frames(struct symbols *symbols, const char *module_path, const char *build_id,
+                      uint64_t offset, const struct location **result);
 
 /* A line of source without its ending, or NULL. Only files named like source code are read. */
 const char *symbols_source_line(struct symbols *symbols, const char *file, uint32_t line);

@@ -1,5 +1,4 @@
 // report.html and the page of `itac compare`, in Chromium.
-/* global document */
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
