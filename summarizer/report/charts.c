@@ -207,7 +207,8 @@ void chart_activity(const struct report *report, struct section *section)
     write_ranks_over_time(report, out);
     if (report->internals->is_partial || report->filtered_calls ||
         report->internals->paused_seconds > 0)
-        fputs("<p class=note>Calls that the trace does not hold look like useful work here.</p>",
+        fputs("<p class=note>Pauses and gaps in the trace are blank. Filtered calls look like "
+              "useful work.</p>",
               out);
     fclose(out);
 }

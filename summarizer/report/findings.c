@@ -1,4 +1,5 @@
 /* The findings that need only totals. */
+#include "summarizer/analysis/analysis.h"
 #include "summarizer/report/internals.h"
 
 #define ACCEPTABLE_EFFICIENCY 0.8 /* POP's */
@@ -264,6 +265,17 @@ static bool is_mpi(const struct call_row *row)
     return row->function >= FUNCTION_FIRST_MPI;
 }
 
+static double unexplained_seconds(const struct report *report)
+{
+    double explained = 0, waiting = 0;
+    ARRAY_EACH (finding, report->findings)
+        explained += fmax((*finding)->seconds, 0);
+    for (int kind = 0; report->analysis && report->findings.count && kind < WAIT_KINDS; kind++)
+        waiting += seconds_of(report->analysis->totals.wait_ns[kind]);
+    return report->mpi_seconds - seconds_of(report->internals->unfinished_ns) -
+           fmax(explained, waiting);
+}
+
 /* So that a job that mostly sits in MPI is never told that there is nothing to fix. */
 static void find_unexplained(struct report *report)
 {
@@ -271,13 +283,14 @@ static void find_unexplained(struct report *report)
     ARRAY_EACH (row, report->internals->by_line)
         if (!top && is_mpi(row))
             top = row;
-    if (!top || report->mpi_seconds <= (1 - ACCEPTABLE_EFFICIENCY) * total_seconds(report) ||
-        !report_is_notable(report, report->mpi_seconds))
+    double seconds = unexplained_seconds(report);
+    if (!top || seconds <= (1 - ACCEPTABLE_EFFICIENCY) * total_seconds(report) ||
+        !report_is_notable(report, seconds))
         return;
     bool is_io = time_kind_of(top->function) == TIME_IO;
     struct finding *finding = report_add_finding(report, is_io ? "io" : "communication");
-    finding->seconds = report->mpi_seconds;
-    finding->gain_seconds = report->elapsed_seconds * (1 - report->efficiency.parallel);
+    finding->seconds = seconds;
+    finding->gain_seconds = seconds / rank_count(report);
     finding->title = format_text("%s takes much of the time, most of all %s.",
                                  is_io ? "File I/O" : "Communication", top->name);
     finding->text =
@@ -307,8 +320,7 @@ static void add_findings(struct report *report)
         is_explained |= !strcmp((*finding)->kind, "serial_io");
     if (!find_slow_node(report) && !is_explained)
         find_imbalance(report);
-    if (!report->findings.count)
-        find_unexplained(report);
+    find_unexplained(report);
 }
 
 REPORT_PART(findings, .order = PART_FINDINGS, .add = add_findings)

@@ -1,7 +1,7 @@
 /* Renders a document's sections. summarizer/report/page.h has the page around them. */
 #include "summarizer/report/document.h"
 
-enum { CELL_LIMIT = 400, UNFOLDED_ROWS = 12, SECTIONS_SIZE_LIMIT = 1800000 };
+enum { CELL_LIMIT = 400, UNFOLDED_ROWS = 8, SECTIONS_SIZE_LIMIT = 1800000 };
 
 static void write_escaped(FILE *out, const char *text)
 {

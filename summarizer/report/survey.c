@@ -147,6 +147,16 @@ ALWAYS_INLINE void add_event(struct worker *worker, const struct event *event)
     }
 }
 
+/* Time of which nothing is known is left blank in the charts. Returns `end`. */
+static int64_t add_gap(struct worker *worker, const struct trace_stream *stream, int64_t begin,
+                       int64_t end)
+{
+    if (!stream->thread && overlap(begin, end, worker->from, worker->to))
+        spread(worker->shared->survey, worker->found.sums.alive_ns[worker->row],
+               MAX(begin, worker->from), MIN(end, worker->to), -1);
+    return end;
+}
+
 static bool keep_going(struct shared *shared)
 {
     report_progress(shared->report, "reading events",
@@ -176,13 +186,20 @@ static void read_stream(struct worker *worker, uint32_t index)
     const struct trace_stream *stream = &worker->shared->report->trace->streams.items[index];
     size_t first = stream_block_at(stream, worker->count_from);
     bool after_damage = false;
+    int64_t known_until = worker->from;
     if (worker->tally)
         interval_tally_start(worker->tally, &survey->usage[index]);
     for (size_t at = first; at < stream->blocks.count && keep_going(worker->shared); at++) {
         const struct trace_block *block = &stream->blocks.items[at];
         const struct event *events = cursor_events(worker->cursor, index, at);
-        for (uint32_t i = 0; events && i < block->events; i++)
+        if (!events || block->gap_before)
+            known_until = add_gap(worker, stream, known_until, events ? block->begin : block->end);
+        for (uint32_t i = 0; events && i < block->events; i++) {
+            if (UNLIKELY(events[i].kind == EVENT_GAP))
+                add_gap(worker, stream, known_until, events[i].end);
             add_event(worker, &events[i]);
+            known_until = events[i].end;
+        }
         if (events && worker->tally)
             tally_block(worker, index, at, events, at == first, after_damage || block->gap_before);
         after_damage = !events;

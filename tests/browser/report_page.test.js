@@ -70,7 +70,7 @@ test('a large job has a small page, whose long tables unfold', async () => {
   assert.ok(fs.statSync(file).size < 2e6);
   const page = await open(file);
   const rows = page.locator('[data-table=nodes] tbody tr:visible');
-  assert.equal(await rows.count(), 12);
+  assert.equal(await rows.count(), 8);
   await page.locator('[data-table=nodes] + details summary').click();
   assert.equal(await rows.count(), 100);
 });
