@@ -196,8 +196,9 @@ static void write_ranks_over_time(const struct report *report, FILE *out)
     if (survey->ranks_per_row > 1)
         fprintf(out, "Each row is the mean of %s ranks. ",
                 show_count((double)survey->ranks_per_row).text);
-    fputs("A rank that computes while the rest are in MPI keeps them waiting.</span></div></figure>",
-          out);
+    fputs(
+        "A rank that computes while the rest are in MPI keeps them waiting.</span></div></figure>",
+        out);
 }
 
 void chart_activity(const struct report *report, struct section *section)

@@ -267,11 +267,16 @@ static bool is_mpi(const struct call_row *row)
 
 static double unexplained_seconds(const struct report *report)
 {
+    const struct analysis_totals *analysed = report->analysis ? &report->analysis->totals : NULL;
+    /* What was not analysed is most likely more of what was found. */
+    if (report->findings.count && analysed &&
+        (analysed->lossy || analysed->end < analysed->wanted_end))
+        return 0;
     double explained = 0, waiting = 0;
     ARRAY_EACH (finding, report->findings)
         explained += fmax((*finding)->seconds, 0);
-    for (int kind = 0; report->analysis && report->findings.count && kind < WAIT_KINDS; kind++)
-        waiting += seconds_of(report->analysis->totals.wait_ns[kind]);
+    for (int kind = 0; analysed && report->findings.count && kind < WAIT_KINDS; kind++)
+        waiting += seconds_of(analysed->wait_ns[kind]);
     return report->mpi_seconds - seconds_of(report->internals->unfinished_ns) -
            fmax(explained, waiting);
 }
