@@ -23,14 +23,19 @@ static const char script[] =
     "fi\n"
     "exec \"$1\" report .\n";
 
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
 /* What describes the step that has just ended must not shape the new job. */
 static bool is_passed_on(const char *variable)
 {
     static const char *const prefixes[] = {"SLURM_", "_SLURM_",     "SRUN_",      "SBATCH_",
                                            "PMI",    "LD_PRELOAD=", "ITAC_ARENA="};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (!strncmp(variable, prefixes[i], strlen(prefixes[i])))
-            return !strncmp(variable, "SLURM_CONF", strlen("SLURM_CONF"));
+        if (starts_with(variable, prefixes[i]))
+            return starts_with(variable, "SLURM_CONF") || starts_with(variable, "SLURM_MPI_TYPE=");
     return true;
 }
 
