@@ -15,8 +15,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { LEAST_MEMORY_MIB = 256 };
 
 /* Small enough for a pipe to pass whole. */
 struct outcome {
@@ -54,6 +57,29 @@ static bool tell_stored(int pipe_end, const char *folder)
     return write_all(pipe_end, &outcome, sizeof outcome);
 }
 
+static uint64_t slurm_number(const char *variable)
+{
+    uint64_t number = 0;
+    const char *text = getenv(variable);
+    return text && parse_count(text, &number, NULL) ? MIN(number, INT32_MAX) : 0;
+}
+
+/* Better that the analysis fails than that the kernel finds the job out of memory. */
+static void limit_memory(void)
+{
+    uint64_t mib = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) >> 20;
+    uint64_t granted = MAX(slurm_number("SLURM_MEM_PER_NODE"),
+                           slurm_number("SLURM_MEM_PER_CPU") * slurm_number("SLURM_CPUS_ON_NODE"));
+    mib = granted ? MIN(mib, granted) : mib;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_DATA, &limit))
+        return;
+    limit.rlim_cur = MIN(limit.rlim_cur, MAX(mib / 2, LEAST_MEMORY_MIB) << 20);
+#ifndef __SANITIZE_ADDRESS__ /* which maps terabytes */
+    setrlimit(RLIMIT_DATA, &limit);
+#endif
+}
+
 /* The process ends right after this, so the last report is not freed. */
 static void write_reports(int pipe_end, const char *folder, int64_t deadline)
 {
@@ -80,6 +106,7 @@ static void write_reports(int pipe_end, const char *folder, int64_t deadline)
     options.deadline_ns = deadline - (now - began) - (deadline - now) / 5;
     if (options.deadline_ns > now) {
         report_free(report);
+        limit_memory();
         report = report_build(trace, symbols, &options, NULL);
         tell(pipe_end, report);
     }
