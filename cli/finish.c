@@ -107,8 +107,12 @@ static void write_reports(int pipe_end, const char *folder, int64_t deadline)
     if (options.deadline_ns > now) {
         report_free(report);
         limit_memory();
+        /* An "out of memory" from here would read as if it were about the job. */
+        int errors = dup(STDERR_FILENO);
+        dup2(STDOUT_FILENO, STDERR_FILENO);
         report = report_build(trace, symbols, &options, NULL);
         tell(pipe_end, report);
+        dup2(errors, STDERR_FILENO);
     }
     spool(report->summary);
     report->options.deadline_ns = deadline;

@@ -14,6 +14,7 @@ began = performance.now();
 const finish = start([itac, 'finish', folder]);
 await waitFor(() => fs.existsSync(`${folder}/summary.json`));
 const seconds = (performance.now() - began) / 1000;
+finish.child.kill();
 await finish.done;
 
 printTarget('The report of totals for 256,000 ranks, in place', seconds, 5, ' s');
