@@ -95,7 +95,9 @@ static struct reply reply_chart(const struct chart *chart, struct model *model,
     int64_t budget_ms = parameter_number(parameters, "ms", USUAL_BUDGET_MS, 0, LONGEST_BUDGET_MS);
     json_t *question = json_deep_copy(parameters);
     json_object_del(question, "ms");
-    json_t *answer = scan_answer(chart, model, question, budget_ms * NS_PER_MS, &why);
+    json_object_del(question, "brief");
+    bool brief = *parameter(parameters, "brief");
+    json_t *answer = scan_answer(chart, model, question, budget_ms * NS_PER_MS, brief, &why);
     json_decref(question);
     return reply_json(answer, &why);
 }

@@ -127,7 +127,7 @@ static void scan_step(struct scan *scan)
 }
 
 json_t *scan_answer(const struct chart *chart, struct model *model, const json_t *parameters,
-                    int64_t budget_ns, struct failure *why)
+                    int64_t budget_ns, bool brief, struct failure *why)
 {
     int64_t deadline = clock_ns(CLOCK_MONOTONIC) + budget_ns;
     struct scan *scan = scan_find(chart, model, parameters, why);
@@ -141,6 +141,8 @@ json_t *scan_answer(const struct chart *chart, struct model *model, const json_t
     json_t *answer = json_pack(
         "{sfsIsI}", "done", scan->finished ? 1 : (double)scan->visited / (double)scan->blocks,
         "from", (json_int_t)scan->query.from, "to", (json_int_t)scan->query.to);
+    if (brief && !scan->finished)
+        return answer;
     query_describe_rows(&scan->query, answer);
     chart->answer(scan->state, answer);
     return answer;

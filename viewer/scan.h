@@ -22,9 +22,10 @@ struct chart {
 
 extern const struct chart timeline_chart, counters_chart, profile_chart, traffic_chart;
 
-/* Works for about `budget_ns`. NULL for a wrong filter. */
+/* Works for about `budget_ns`. If `brief`, an unfinished scan tells only `done`. NULL for a wrong
+ * filter. */
 json_t *scan_answer(const struct chart *chart, struct model *model, const json_t *parameters,
-                    int64_t budget_ns, struct failure *why);
+                    int64_t budget_ns, bool brief, struct failure *why);
 
 /* Call it before closing a model. */
 void scans_forget(const struct model *model);

@@ -23,8 +23,10 @@ export async function get(url) {
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-const FIRST_ANSWER_MS = 25;
-const LATER_ANSWER_MS = 50;
+/** How long the server may work on a request, and so how long a new one may have to wait. */
+const TURN_MS = 20;
+/** Between partial answers, only the progress is asked for. */
+const PARTIAL_EVERY_MS = 250;
 
 /** @type {Set<Feed<any>>} */
 const unfinished = new Set();
@@ -55,6 +57,7 @@ export class Feed {
   /** The latest answer, perhaps to an earlier question. @type {Answer | undefined} */
   answer;
   error = '';
+  #answeredAt = 0;
 
   /**
    * @param {string} name
@@ -94,7 +97,14 @@ export class Feed {
   async advance() {
     const { url } = this;
     try {
-      this.answer = await get(`${url}&ms=${this.answers ? LATER_ANSWER_MS : FIRST_ANSWER_MS}`);
+      const brief = this.answers > 0 && performance.now() - this.#answeredAt < PARTIAL_EVERY_MS;
+      const answer = await get(`${url}&ms=${TURN_MS}${brief ? '&brief=1' : ''}`);
+      if (brief && answer.done < 1) {
+        if (url === this.url && this.answers) this.answers++;
+        return;
+      }
+      this.answer = answer;
+      this.#answeredAt = performance.now();
       this.error = '';
     } catch (error) {
       this.error = messageOf(error);

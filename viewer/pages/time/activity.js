@@ -3,9 +3,9 @@ import { Feed } from '../api.js';
 import { block, Surface, write } from '../canvas.js';
 import { explainOnHover, sum } from '../dom.js';
 import { count, moment, number } from '../format.js';
-import { ACTIVITIES, colour, FILTERED, STACKING, swatched } from '../palette.js';
+import { ACTIVITIES, colour, FILTERED, swatched } from '../palette.js';
 import { axisOf, clipped, columnAt, GUTTER, markInterval, navigable, onDrag } from './axis.js';
-import { calmed } from './smoothing.js';
+import { bitmapOf } from './bitmap.js';
 
 /** @import { Pane } from '../pane.js' */
 /** @import { Picture } from '../types.js' */
@@ -18,30 +18,11 @@ const threadsIn = (picture) => sum(picture.rows.map((row) => row.threads));
  * @param {import('./axis.js').Axis} axis @param {number} top @param {number} height
  */
 function drawStack(pen, picture, axis, top, height) {
-  const left = axis.x(picture.from);
-  const pitch = (axis.x(picture.to) - left) / picture.columns;
   const all = 100 * threadsIn(picture);
-  const present = STACKING.filter((activity) => picture.activity[activity]);
-  const layers = calmed(
-    present.map((activity) => Float32Array.from(picture.activity[activity] ?? [], (value) => value / all)),
-    picture.columns,
-  );
-  const tops = new Float64Array(picture.columns);
-  for (const layer of layers) layer.forEach((value, column) => (tops[column] += value));
-  // Each layer is painted over the taller ones, which leaves no seams between them.
-  for (const [index, activity] of [...present.entries()].reverse()) {
-    pen.beginPath();
-    pen.moveTo(left, top + height);
-    layers[index].forEach((value, column) => {
-      const y = top + height * (1 - tops[column]);
-      pen.lineTo(left + column * pitch, y);
-      pen.lineTo(left + (column + 1) * pitch, y);
-      tops[column] -= value;
-    });
-    pen.lineTo(left + picture.columns * pitch, top + height);
-    pen.fillStyle = colour(activity);
-    pen.fill();
-  }
+  const shares = picture.activity.map((counts) => counts && new Float32Array(counts.map((each) => each / all)));
+  const left = axis.x(picture.from);
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(bitmapOf(shares, picture.columns, 1, height), left, top, axis.x(picture.to) - left, height);
 }
 
 /** @param {Pane} pane */

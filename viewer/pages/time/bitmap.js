@@ -66,23 +66,29 @@ function stack({ data, width, height }, layers, rowHeight) {
   }
 }
 
-/** @param {string} plane */
-function decode(plane) {
+/** @param {string | null} plane */
+export function decodePlane(plane) {
+  if (!plane) return null;
   const shares = new Float32Array(plane.length);
   for (let cell = 0; cell < plane.length; cell++)
     shares[cell] = (plane.charCodeAt(cell) - LEVEL_NONE) / LEVELS;
   return shares;
 }
 
-/** Each row is equally many pixels of the result. @param {Picture} picture @param {number} rowHeight */
-export function bitmapOf({ planes, columns, rows }, rowHeight) {
-  const present = STACKING.filter((activity) => planes[activity]);
-  const layers = calmed(present.map((activity) => decode(planes[activity] ?? '')), columns).map(
-    (shares, index) => ({ activity: present[index], shares, rgb: channels(present[index]) }),
+/**
+ * Each row is equally many pixels of the result.
+ * @param {(Float32Array | null)[]} shares by activity, each row by row
+ * @param {number} columns @param {number} rows @param {number} rowHeight
+ */
+export function bitmapOf(shares, columns, rows, rowHeight) {
+  const present = STACKING.filter((activity) => shares[activity]);
+  const layers = calmed(present.flatMap((activity) => shares[activity] ?? []), columns).map(
+    (calm, index) => ({ activity: present[index], shares: calm, rgb: channels(present[index]) }),
   );
-  const pixelsPerRow = rowHeight >= LEAST_STACKED_HEIGHT ? Math.round(rowHeight) : 1;
-  const image = new ImageData(columns, rows.length * pixelsPerRow);
-  if (pixelsPerRow > 1) stack(image, layers, pixelsPerRow);
+  const stacked = rowHeight >= LEAST_STACKED_HEIGHT;
+  const pixelsPerRow = stacked ? Math.round(rowHeight * devicePixelRatio) : 1;
+  const image = new ImageData(columns, rows * pixelsPerRow);
+  if (stacked) stack(image, layers, pixelsPerRow);
   else blend(image, layers);
   const canvas = make('canvas', { width: image.width, height: image.height });
   canvas.getContext('2d')?.putImageData(image, 0, 0);

@@ -5,7 +5,7 @@ import { clamp, explainOnHover, sum } from '../dom.js';
 import { bytes, counted, duration, rowLabel, rowName, share } from '../format.js';
 import { ACTIVITIES, colour, swatched } from '../palette.js';
 import { axisOf, clipped, columnAt, dragTime, GUTTER, markStretch, onDrag, onWheel } from './axis.js';
-import { bitmapOf, LEAST_STACKED_HEIGHT, sharesAt } from './bitmap.js';
+import { bitmapOf, decodePlane, LEAST_STACKED_HEIGHT, sharesAt } from './bitmap.js';
 import * as overlays from './overlays.js';
 
 /** @import { Message, Picture } from '../types.js' */
@@ -83,7 +83,7 @@ export class Timeline {
   #drawRows(pen, picture, { axis, pitch, height, top }) {
     const key = `${height} ${colour('paper')}`;
     if (this.#bitmap?.picture !== picture || this.#bitmap.key !== key)
-      this.#bitmap = { picture, key, canvas: bitmapOf(picture, height) };
+      this.#bitmap = { picture, key, canvas: bitmapOf(picture.planes.map(decodePlane), picture.columns, picture.rows.length, height) };
     const { canvas } = this.#bitmap;
     const left = axis.x(picture.from);
     const width = axis.x(picture.to) - left;
