@@ -53,8 +53,8 @@ static const json_t *poll_report(struct entry *entry, const json_t *parameters)
 {
     bool whole = !*parameter(parameters, "to") && !*parameter(parameters, "ranks");
     int64_t pane = parameter_number(parameters, "pane", 0, 0, PANES - 1);
-    const json_t *result =
-        reporter_poll(whole ? &entry->whole_run : &entry->parts[pane], entry->path, parameters);
+    const json_t *result = reporter_poll(whole ? &entry->whole_run : &entry->parts[pane],
+                                         entry->model->trace->path, parameters);
     const json_t *path = json_object_get(result, "path");
     for (size_t i = entry->model->path.count; whole && i < json_array_size(path); i++) {
         const json_t *segment = json_array_get(path, i);

@@ -185,7 +185,7 @@ test("calls have the report's colours, and filters, layers and tabs change what 
     await openTab(page, 'Collectives');
     assert.match(await rowText(page, 'MPI_Allreduce'), /1\.20 ms 6 48 B/);
     await openTab(page, 'Load balance');
-    assert.match(await page.locator('.caption').innerText(), /most 827 µs on rank 2/);
+    assert.match(await page.locator('.caption').innerText(), /most 834 µs on rank 2/);
     await openTab(page, 'Functions');
     await page.getByRole('button', { name: 'MPI_Isend' }).click();
     await page.getByRole('button', { name: 'exchange (heat.c:40)' }).click();
@@ -216,12 +216,12 @@ test('two traces or two intervals stand side by side, and can move together', as
     assert.deepEqual(await spans(), [50e6, 100e6]);
     await page.getByLabel('Same time scale').check();
     assert.deepEqual(await spans(), [100e6, 100e6]);
-    await page.getByTitle('Zoom in').last().click();
+    await page.getByTitle('Zoom in (+)').last().click();
     assert.deepEqual(await spans(), [50e6, 50e6]);
     await page.getByLabel('Same time scale').uncheck();
     await page.getByTitle('Close this side').first().click();
     await page.getByRole('button', { name: 'Compare' }).click();
-    await page.getByTitle('Zoom in').nth(1).click();
+    await page.getByTitle('Zoom in (+)').nth(1).click();
     assert.deepEqual(await spans(), [50e6, 25e6]);
   });
 });

@@ -10,14 +10,17 @@ export function listingPage({ traces, incomplete, given }) {
   /** @param {number} seconds */
   const date = (seconds) =>
     new Date(seconds * 1000).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
-  const table = sortedTable({ title: 'Written', falling: true }, traces, [
-    { title: 'Trace', text: (trace) => trace.name, cell: (trace) => link(trace.name) },
+  /** @type {import('./tables/table.js').Column<typeof traces[0]>[]} */
+  const columns = [
+    { title: 'Trace', text: (trace) => trace.name, cell: (trace) => link(trace.name), className: 'wide' },
     { title: 'Command', text: (trace) => String(trace.job?.command ?? '') },
     { title: 'Ending', text: (trace) => String(trace.job?.ending ?? '') },
     { title: 'Ranks', value: (trace) => trace.job?.ranks ?? NaN, format: count },
     { title: 'Run time', value: (trace) => (trace.job?.seconds ?? NaN) * 1e9, format: duration },
     { title: 'Written', value: (trace) => trace.modified, format: date },
-  ]);
+  ];
+  const filled = columns.filter(({ text, value }) => traces.some((trace) => text?.(trace) || value?.(trace)));
+  const table = sortedTable({ title: 'Written', falling: true }, traces, filled);
   return make(
     'div',
     'listing',

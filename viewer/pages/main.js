@@ -68,7 +68,7 @@ function paneTitle(pane, names) {
     panes.length > 1 && make('b', 'letter', 'AB'[pane.index]),
     names.length > 1
       ? chooser(names.map((name) => [name, name]), view.trace, replace, 'Trace')
-      : make('h1', { title: view.trace }, view.trace.replace(/.*\/(?=.)/, '')),
+      : make('h1', { title: view.trace }, view.trace.split('/').slice(view.trace.endsWith('.otf2') ? -2 : -1).join('/')),
     make('span', { className: 'facts', title: facts }, facts),
     panes.length > 1 && button('×', () => go(others()), 'Close this side', 'plain'),
   );
@@ -102,11 +102,12 @@ function showPanes(names) {
     const title = paneTitle(pane, names);
     if (panes.length === 1) home.after(title);
     const section = make('section', 'pane', panes.length > 1 && title);
-    if (pane.info.events) section.append(filterBar(pane), intervalBar(pane), ...timeCharts(pane));
+    if (pane.info.events) section.append(filterBar(pane), intervalBar(pane), ...timeCharts(pane, Math.max(...panes.map(({ info }) => info.threads))));
     section.append(tabs(pane));
     for (const type of ['pointerdown', 'wheel', 'focusin'])
       section.addEventListener(type, () => activate(pane), { capture: true, passive: true });
     pane.follow(saveSoon);
+    pane.follow(() => section.classList.toggle('tall', pane.view.tall > 0));
     return section;
   });
   /** @param {Pane} chosen */

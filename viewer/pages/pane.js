@@ -155,7 +155,15 @@ export class Pane {
 
   /** Filters by rank, and ends any grouping. @param {import('./types.js').Row[]} rows */
   showOnly(rows) {
-    const ranks = [...new Set(rows.map((row) => row.ranks))].join();
+    const ranges = rows.flatMap((row) => row.ranks.split(',')).map((range) => range.split('-').map(Number));
+    /** @type {Pair[]} */
+    const merged = [];
+    for (const [first, last = first] of ranges.sort((a, b) => a[0] - b[0])) {
+      const before = merged.at(-1);
+      if (before && first <= before[1] + 1) before[1] = Math.max(before[1], last);
+      else merged.push([first, last]);
+    }
+    const ranks = merged.map((range) => [...new Set(range)].join('-')).join();
     this.set({ ranks, by: 'thread', first: 0, count: 0 });
   }
 
@@ -179,7 +187,7 @@ export class Pane {
    */
   reveal({ stream, begin, end }, changes = {}) {
     const margin = Math.max(end - begin, 1000) * 0.6;
-    this.zoomTo(begin - margin, end + margin, { ...this.rowsAround(stream), ...changes });
+    this.zoomTo(begin - margin, end + margin, { ...this.rowsAround(stream), tall: 0, ...changes });
   }
 
   /** @param {Partial<View>} selection */

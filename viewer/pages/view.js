@@ -17,6 +17,7 @@ export const DEFAULT_VIEW = Object.freeze({
   collectives: 1,
   path: 0,
   tab: 'functions',
+  tall: 0,
   names: 'function',
   callee: '',
   matrix: 'bytes',

@@ -25,7 +25,7 @@ function findingView(pane, finding, index) {
   const details = [
     title && make('p', '', text),
     advice && make('p', '', make('b', '', 'Next step: '), advice),
-    ...places.map((place) => sourceView(place, place.role)),
+    ...places.map((place) => sourceView(place, place.role && `${place.role}:`)),
   ];
   return make('li', `finding${fatal ? ' fatal' : ''}${open ? ' open' : ''}`, opener, ...(open ? details : []));
 }

@@ -18,7 +18,8 @@ export function sourceView({ text, file, line, first = 1, lines }, role = '') {
     const marked = rows[line - first];
     if (!listing.clientHeight || !marked) return;
     listing.scrollTop = marked.offsetTop - (listing.clientHeight - marked.offsetHeight) / 2;
-    const indent = Math.max(0, lines[line - first].search(/\S/) - 4);
+    const depths = lines.slice(Math.max(0, line - first - 4), line - first + 5).map((code) => code.search(/\S/));
+    const indent = Math.max(lines[line - first].search(/\S/) - 12, Math.min(...depths.filter((depth) => depth >= 0)));
     listing.scrollLeft = indent * ((marked.querySelector('span')?.offsetWidth ?? 0) / NUMBER_WIDTH_CH);
     observer.disconnect();
   });

@@ -34,13 +34,17 @@ export function tabs(pane) {
 
   const buttons = all.map(({ key, title }) => {
     const choose = () => {
-      pane.linked?.set({ tab: key });
-      pane.set({ tab: key });
+      // The report needs the room.
+      const tall = key === 'report' ? 1 : current().key === 'report' ? 0 : pane.view.tall;
+      for (const each of [pane, pane.linked]) each?.set({ tab: key, tall });
     };
     return Object.assign(button(title, choose), { role: 'tab' });
   });
   const status = make('span', { className: 'note', role: 'status' });
   const control = make('span', 'control');
+  const narrow = button('', () => pane.showOnly(pane.picture?.rows ?? []), 'This counts ranks that the timeline is not showing', 'link narrow');
+  const enlarge = button('', () => pane.set({ tall: +!pane.view.tall }), '', 'plain enlarge');
+  enlarge.hidden = !pane.info.events;
   const panel = make('div', { className: 'panel', role: 'tabpanel' });
   if (!pane.info.events) status.append('This trace has totals but no events, so there is no timeline.');
 
@@ -57,6 +61,9 @@ export function tabs(pane) {
     panel.classList.toggle('stale', Boolean(feed && (!feed.answers || feed.error)));
     panel.style.setProperty('--done', String(done));
     if (pane.info.events) fill(status, done > 0 && done < 1 && `Partial: ${Math.floor(100 * done)}% read`);
+    fill(narrow, pane.view.count > 0 && 'Count only the rows above');
+    fill(enlarge, pane.view.tall ? '▾' : '▴');
+    enlarge.title = enlarge.ariaLabel = pane.view.tall ? 'Show the timeline' : 'Enlarge';
 
     const { callee, matrix, operations } = pane.view;
     const state = [chosen, feed?.answer, callee, matrix, operations, colour('paper')];
@@ -68,6 +75,6 @@ export function tabs(pane) {
     if (feed?.answer) tab.show(feed.answer);
   }
   pane.follow(update);
-  const bar = make('div', 'tab-bar', make('span', { role: 'tablist' }, ...buttons), status, control);
+  const bar = make('div', 'tab-bar', make('span', { role: 'tablist' }, ...buttons), status, narrow, control, enlarge);
   return make('div', 'tabs', bar, panel);
 }

@@ -19,15 +19,15 @@ function splitter(resized) {
   return bar;
 }
 
-/** @param {import('../pane.js').Pane} pane */
-export function timeCharts(pane) {
+/** @param {import('../pane.js').Pane} pane @param {number} rows to make room for */
+export function timeCharts(pane, rows) {
   const keys = make('span', 'keys');
   const note = make('span', 'note');
   const unrecorded = pane.info.filtered ? 'Calls that the job filtered out look like application time' : '';
   const timeline = new Timeline(pane, (text) => {
     note.textContent = note.title = [text, unrecorded].filter(Boolean).join(' · ');
   }).surface.element;
-  timeline.style.flexBasis = `min(${pane.info.threads * MOST_ROW_PITCH + 2}px, ${pane.info.counters ? 32 : 38}vh)`;
+  timeline.style.flexBasis = `min(${rows * MOST_ROW_PITCH + 2}px, ${pane.info.counters ? 32 : 38}vh)`;
   pane.follow(() => {
     const present = pane.picture?.activity ?? [];
     fill(keys, ...present.map((values, activity) => values?.some(Boolean) && swatched(activity)));

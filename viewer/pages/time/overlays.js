@@ -132,7 +132,7 @@ export function drawPath(pen, { path }, { axis, top, height }) {
   pen.beginPath();
   path.forEach(([row, begin, end], index) => {
     if (row < 0) return;
-    const y = top(row) + (height >= 20 ? height - 5 : height / 2);
+    const y = top(row) + (height >= 28 ? height - 5 : height >= 12 ? height - 1 : height / 2);
     const [left, right] = [begin, end].map((time) => clamp(axis.x(time), 0, axis.right + 9));
     steps[index && path[index - 1][0] >= 0 ? 'lineTo' : 'moveTo'](left, y);
     steps.lineTo(right, y);

@@ -2,14 +2,16 @@
 // ranks. Such a picture is blurred along the time axis; any other is left as it is.
 
 const RADIUS = 2;
-const ROUGHEST_STEP = 0.12;
+const VISIBLE_STEP = 0.05;
+const MOST_STEPS = 0.4;
 
-/** The mean change from one column to the next. @param {Float32Array} values @param {number} columns */
+/** The share of columns that differ from the one before. @param {Float32Array} values @param {number} columns */
 function roughness(values, columns) {
-  let change = 0;
+  let steps = 0;
   for (let row = 0; row < values.length; row += columns)
-    for (let at = row + 1; at < row + columns; at++) change += Math.abs(values[at] - values[at - 1]);
-  return change / values.length;
+    for (let at = row + 1; at < row + columns; at++)
+      if (Math.abs(values[at] - values[at - 1]) > VISIBLE_STEP) steps++;
+  return steps / values.length;
 }
 
 /** @param {Float32Array} values @param {number} columns */
@@ -29,6 +31,6 @@ function blur(values, columns) {
 
 /** @param {Float32Array[]} layers of shares, each row by row @param {number} columns */
 export function calmed(layers, columns) {
-  if (layers.every((layer) => roughness(layer, columns) < ROUGHEST_STEP)) return layers;
+  if (layers.every((layer) => roughness(layer, columns) < MOST_STEPS)) return layers;
   return layers.map((layer) => blur(blur(layer, columns), columns));
 }

@@ -99,14 +99,14 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} pen @param {Picture} picture @param {overlays.Layout} layout */
   #drawNames(pen, picture, { pitch, middle }) {
-    const stride = labelStride(pitch, 13);
+    const stride = labelStride(pitch, pitch < 12 ? 17 : 12);
     const prefix = this.pane.view.by === 'node' ? '' : 'Rank ';
     picture.rows.forEach((row, index) => {
       if (index % stride) return;
       const [, thread] = prefix && stride === 1 ? row.labels[0].split('.') : [];
       const first = thread ? `thread ${thread}` : prefix + row.labels[0];
       const text = stride > 1 || row.units === 1 ? first : rowLabel(row);
-      const y = clamp(middle(index), 7, this.surface.height - 6);
+      const y = clamp(middle(index), 6, this.surface.height - 6);
       write(pen, text, GUTTER - 6, y, { align: 'right', room: GUTTER - 10 });
     });
   }
