@@ -54,7 +54,10 @@ json_t *model_describe_site(struct model *model, uint32_t site)
     json_t *places = json_array();
     for (uint32_t frame = site; frame && json_array_size(places) < LISTED_CALLERS;
          frame = model->trace->sites.items[frame].caller) {
-        json_t *place = describe_location(model->symbols, symbols_site(model->symbols, frame), 0);
+        struct location location = symbols_site(model->symbols, frame);
+        if (!*location.function && !*location.file && !*location.module)
+            continue;
+        json_t *place = describe_location(model->symbols, location, 0);
         /* A frame in a wrapper gives the place of its caller. */
         if (json_equal(place, json_array_get(places, json_array_size(places) - 1)))
             json_decref(place);

@@ -165,10 +165,14 @@ static struct outline *load_outline(struct model *model, uint32_t stream, size_t
     outline->site_count = (uint32_t)overview->sites.count;
     outline->open_count = (uint32_t)overview->open_sites.count;
     outline->has_gap = model_stream(model, stream)->blocks.items[block].gap_before;
+    outline->only_counts = model_stream(model, stream)->thread &&
+                           !model_stream(model, stream)->last_site && !outline->open_count &&
+                           !outline->damaged;
     ARRAY_EACH (site, overview->sites) {
         enum function_id function = model->trace->sites.items[site->site].function;
         outline->has_gap |= !site->site;
         outline->has_regions |= function == FUNCTION_REGION;
+        outline->only_counts &= function == FUNCTION_COUNTER;
         outline->has_counters |= function == FUNCTION_COUNTER;
     }
     return outline;

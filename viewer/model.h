@@ -25,6 +25,7 @@ enum activity {
 /* A block's overview, kept in memory. */
 struct outline {
     bool damaged;
+    bool only_counts; /* the thread is there just to carry counters */
     bool has_gap, has_regions, has_counters;
     uint32_t open_count, slice_count, site_count;
     const uint32_t *open_sites;

@@ -106,6 +106,10 @@ ALWAYS_INLINE const struct excerpt *visit_pieces(const struct query *query, uint
         return NULL;
     }
     const struct trace_block *place = &model_stream(model, stream)->blocks.items[block];
+    if (model_outline(model, stream, block)->only_counts) {
+        visit_blank(PIECE_ABSENT, now, place->end, 0, visit, context);
+        return NULL;
+    }
     const struct excerpt *excerpt =
         excerpt_get(model, stream, block, query->from, query->to, query->lanes.count);
     if (!excerpt || place->gap_before) {

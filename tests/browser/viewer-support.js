@@ -74,7 +74,7 @@ export async function openPage(browser, url, options = {}) {
 
 /** Waits until every chart has its whole answer and is drawn. */
 export async function settled(page) {
-  await page.locator('.timeline[data-shown]').first().waitFor();
+  await page.locator('.timeline[data-shown]').first().waitFor({ state: 'attached' });
   await page.evaluate(async () => {
     for (let calm = 0; calm < 3; calm = document.body.ariaBusy === 'false' ? calm + 1 : 0)
       await new Promise(requestAnimationFrame);

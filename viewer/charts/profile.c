@@ -114,7 +114,7 @@ static bool add_outline(struct profile *profile, uint32_t stream, size_t block)
     if (!query_holds(query, begin) || !query_holds(query, end))
         return false;
     const struct outline *outline = model_outline(query->model, stream, block);
-    if (outline->damaged || outline->has_gap || outline->has_regions)
+    if (outline->damaged || outline->only_counts || outline->has_gap || outline->has_regions)
         return false;
     int64_t code_ns = end - begin;
     for (uint32_t i = 0; i < outline->site_count; i++) {

@@ -59,7 +59,8 @@ static bool outline_suffices(const struct timeline *timeline, uint32_t stream, s
     if (timeline->in_full || block_is_tail(query->model, stream, block))
         return false;
     const struct outline *outline = model_outline(query->model, stream, block);
-    if (outline->has_gap || outline->damaged || (outline->has_regions && query->filters_functions))
+    if (outline->has_gap || outline->damaged || outline->only_counts ||
+        (outline->has_regions && query->filters_functions))
         return false;
     int64_t begin = block_start(query->model, stream, block);
     for (uint32_t i = 0; !timeline->strip && i < outline->slice_count;

@@ -81,6 +81,11 @@ export function threadName(label) {
   return `Rank ${label.replace('.', ', thread ')}`;
 }
 
+/** For the middle of a sentence. @param {string} label @param {string} by */
+export function unitName(label, by) {
+  return by === 'node' ? label : threadName(label).toLowerCase();
+}
+
 /** @param {import('./types.js').Row} row @param {string} by */
 export function rowName(row, by) {
   const one = row.labels[0] === row.labels[1];

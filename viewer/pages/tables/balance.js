@@ -1,7 +1,7 @@
 // Load balance: a bar for each row, with the application at the bottom, where differences show.
 import { block, labelStride, Surface, write } from '../canvas.js';
 import { explainOnHover, fill, make, sum } from '../dom.js';
-import { counted, duration, moment, roundStep, rowName, share } from '../format.js';
+import { counted, duration, moment, roundStep, rowName, share, unitName } from '../format.js';
 import { ACTIVITIES, colour, swatched } from '../palette.js';
 import { GUTTER } from '../time/axis.js';
 
@@ -77,7 +77,7 @@ export function loadBalance(pane) {
     const [lowest] = profile.functions.toSorted((a, b) => a.activity - b.activity);
     mean = lowest && profile.done === 1 ? lowest.ns / profile.units : 0;
     peaks = lowest && profile.unitsPerRow > 1 ? profile.peaks.map((most) => most[lowest.activity]) : [];
-    const where = (pane.view.by === 'node' ? '' : 'rank ') + lowest?.mostOn;
+    const where = unitName(lowest?.mostOn ?? '', pane.view.by);
     fill(
       caption,
       mean > 0 && swatched(lowest.activity),

@@ -1,6 +1,6 @@
 // The function profile: flat, as a call tree, and by caller.
 import { button, chooser, fill, make, sum } from '../dom.js';
-import { count, duration, share } from '../format.js';
+import { count, duration, share, unitName } from '../format.js';
 import { ACTIVITIES, MISSING, swatched } from '../palette.js';
 import { plainTable, sortedTable } from './table.js';
 
@@ -67,7 +67,7 @@ export function flatProfile(pane) {
       { title: 'Per call', value: (spread) => spread.ns / spread.calls, format: duration, className: 'minor' },
       { title: `Min per ${pane.unit}`, value: (spread) => spread.least, format: duration, className: 'minor' },
       { title: `Max per ${pane.unit}`, value: (spread) => spread.most, format: duration, className: 'minor' },
-      { title: 'Max on', text: (spread) => (pane.view.by === 'node' ? '' : 'rank ') + spread.mostOn, className: 'minor short' },
+      { title: 'Max on', text: (spread) => unitName(spread.mostOn, pane.view.by), className: 'minor short' },
     ]);
     const missing = sum(profile.balance.map((times) => times[MISSING]));
     fill(
@@ -179,8 +179,8 @@ export function callers(pane) {
       element,
       !callee && make('p', 'empty', 'There are no calls here.'),
       table(all.filter(({ name }) => name === callee), `${callee} is called from`,
-        ({ places, outer }) => places.map(({ text }) => text).join(' ← ') + (outer && `, in ${outer}`)),
-      table(all.filter(({ outer }) => outer === callee), 'It calls', ({ name, places }) => `${name}, from ${places[0]?.text}`),
+        ({ places, outer }) => (places.map(({ text }) => text).join(' ← ') || 'unknown code') + (outer && `, in ${outer}`)),
+      table(all.filter(({ outer }) => outer === callee), 'It calls', ({ name, places }) => name + (places.length ? `, from ${places[0].text}` : '')),
     );
   }
   /** @param {Profile} profile */

@@ -1,15 +1,8 @@
 // The report's own page, for the interval and ranks in view. Whatever sections it has are shown.
 import { address, awaitReport, messageOf } from '../api.js';
-import { button, fill, make } from '../dom.js';
+import { fill, make } from '../dom.js';
 
 const SETTLED_MS = 300;
-
-/** @param {HTMLIFrameElement} frame */
-function sectionLinks({ contentDocument }) {
-  return [...(contentDocument?.querySelectorAll('h2') ?? [])].map((heading) =>
-    button(heading.textContent, () => heading.parentElement?.scrollIntoView(), '', 'link'),
-  );
-}
 
 /** @param {import('../pane.js').Pane} pane @param {() => boolean} isShown */
 export function reportTab(pane, isShown) {
@@ -29,10 +22,7 @@ export function reportTab(pane, isShown) {
     timer = setTimeout(async () => {
       try {
         if (!url || !(await awaitReport(question, () => shown === url))) return;
-        const contents = make('nav', 'contents');
-        const frame = make('iframe', { src: url, title: 'Report' });
-        frame.onload = () => fill(contents, ...sectionLinks(frame), make('a', { href: url, target: '_blank' }, 'Open in a new tab'));
-        fill(element, contents, frame);
+        fill(element, make('iframe', { src: url, title: 'Report' }));
       } catch (error) {
         if (shown === url) fill(element, make('p', 'empty', messageOf(error)));
       }

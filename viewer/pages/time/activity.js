@@ -32,6 +32,7 @@ export function activityChart(pane) {
     const { picture } = pane;
     if (!picture) return;
     const axis = axisOf(width, pane.interval);
+    block(pen, 'shade', GUTTER, 6, axis.plot, height - 8);
     clipped(pen, axis, () => drawStack(pen, picture, axis, 6, height - 8));
     write(pen, count(threadsIn(picture)), GUTTER - 6, 11, { align: 'right' });
     write(pen, 'How many', GUTTER - 6, height / 2 + 2, { align: 'right', ink: colour('ink') });

@@ -1,7 +1,7 @@
 // Turns a picture's planes into pixels. A cell too short for one activity shows all of them: stacked
 // by their shares where rows are tall, and as a blend of their colours where rows are thin.
 import { make } from '../dom.js';
-import { APPLICATION, channels, STACKING } from '../palette.js';
+import { APPLICATION, channels, MISSING, STACKING } from '../palette.js';
 import { calmed } from './smoothing.js';
 
 /** @import { Picture } from '../types.js' */
@@ -66,6 +66,16 @@ function stack({ data, width, height }, layers, rowHeight) {
   }
 }
 
+/** What was not recorded must not pass for a grey or pale activity. @param {ImageData} image @param {Float32Array} missing @param {number} rowHeight */
+function hatch({ data, width, height }, missing, rowHeight) {
+  for (let y = 0; y < height; y++) {
+    const row = Math.floor(y / rowHeight) * width;
+    const slant = rowHeight > 1 ? y : 2 * y;
+    for (let x = 0; x < width; x++)
+      if (missing[row + x] >= FULL && (x + slant) % 8 < 4) data[4 * (y * width + x) + 3] = 70;
+  }
+}
+
 /** @param {string | null} plane */
 export function decodePlane(plane) {
   if (!plane) return null;
@@ -90,6 +100,8 @@ export function bitmapOf(shares, columns, rows, rowHeight) {
   const image = new ImageData(columns, rows * pixelsPerRow);
   if (stacked) stack(image, layers, pixelsPerRow);
   else blend(image, layers);
+  const missing = layers.find(({ activity }) => activity === MISSING);
+  if (missing) hatch(image, missing.shares, pixelsPerRow);
   const canvas = make('canvas', { width: image.width, height: image.height });
   canvas.getContext('2d')?.putImageData(image, 0, 0);
   return canvas;

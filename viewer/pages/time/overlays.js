@@ -17,7 +17,6 @@ const MOST_INK = 0.16;
 
 /** @param {Pen} pen @param {Picture} picture @param {Layout} layout */
 export function drawLabels(pen, picture, { axis, height, top, middle }) {
-  if (height < 12) return;
   for (const [index, [row, begin, end, name, activity]] of picture.labels.entries()) {
     // Neighbours of one colour would look like one call.
     const before = picture.labels[index - 1];
@@ -28,7 +27,7 @@ export function drawLabels(pen, picture, { axis, height, top, middle }) {
     const left = Math.max(axis.x(begin), GUTTER);
     const room = Math.min(axis.x(end), axis.right) - left - 8;
     const whole = picture.names[name];
-    if (room < 20 || (whole === 'Application' && room < 120)) continue;
+    if (height < 12 || room < 20 || (whole === 'Application' && room < 120)) continue;
     const text = pen.measureText(whole).width > room ? whole.replace(/^MPI_/, '') : whole;
     write(pen, text, left + 4, middle(row) + 0.5, { ink: inkOn(activity), room });
   }
