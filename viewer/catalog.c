@@ -10,7 +10,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-enum { OPEN_MODELS = PANES, MOST_TRACES = 1000, SEARCH_DEPTH = 8, SUMMARY_LIMIT = 1 << 20 };
+enum { OPEN_MODELS = 6, MOST_TRACES = 1000, SEARCH_DEPTH = 8, SUMMARY_LIMIT = 1 << 20 };
 #define SEARCH_NS (2 * NS_PER_SECOND)
 
 static struct entry *find(const struct catalog *catalog, const char *name)
@@ -124,6 +124,20 @@ static void make_room(struct catalog *catalog)
         close_entry(oldest);
 }
 
+/* Only as many as can be in sight keep what they have read. */
+static void shed_idle(struct catalog *catalog)
+{
+    ARRAY_EACH (entry, catalog->entries) {
+        if (!entry->model || !entry->model->outline_bytes)
+            continue;
+        size_t newer = 0;
+        ARRAY_EACH (other, catalog->entries)
+            newer += other->model && other->last_used > entry->last_used;
+        if (newer >= PANES)
+            model_shed(entry->model);
+    }
+}
+
 static bool was_running(const struct trace *trace)
 {
     ARRAY_EACH (node, trace->nodes)
@@ -147,6 +161,7 @@ struct entry *catalog_open(struct catalog *catalog, const char *name, bool afres
         entry->model = model_open(entry->path, why);
     }
     entry->last_used = ++catalog->uses;
+    shed_idle(catalog);
     return entry->model ? entry : NULL;
 }
 

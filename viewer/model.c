@@ -120,12 +120,17 @@ static void forget_outlines(struct model *model)
     model->outline_bytes = 0;
 }
 
+void model_shed(struct model *model)
+{
+    excerpts_forget(model);
+    forget_outlines(model);
+}
+
 void model_close(struct model *model)
 {
     if (!model)
         return;
-    excerpts_forget(model);
-    forget_outlines(model);
+    model_shed(model);
     free(model->outlines);
     free(model->site_activity);
     free(model->site_name);

@@ -52,6 +52,9 @@ struct model {
 struct model *model_open(const char *path, struct failure *why);
 void model_close(struct model *model);
 
+/* Frees what can be read again. */
+void model_shed(struct model *model);
+
 /* Holds until the next call. */
 const struct outline *model_outline(struct model *model, uint32_t stream, size_t block);
 

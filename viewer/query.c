@@ -6,6 +6,8 @@
 #include "config/values.h"
 #include "summarizer/report/report.h"
 
+#include <strings.h>
+
 #define TIME_LIMIT (INT64_C(1) << 60)
 
 const char *parameter(const json_t *parameters, const char *name)
@@ -70,7 +72,7 @@ bool query_admits_event(const struct query *query, const struct event *event)
 }
 
 /* Later patterns win. A list that starts by switching something off starts from everything. */
-static bool name_is_wanted(const char *patterns, const char *name)
+static bool name_is_wanted(const char *patterns, const char *name, const char *group)
 {
     bool wanted = true;
     char item[LONGEST_MATCHED_NAME];
@@ -78,7 +80,8 @@ static bool name_is_wanted(const char *patterns, const char *name)
         bool off = item[0] == '-';
         if (first)
             wanted = off;
-        if (strcmp(item + off, name) == 0 || pattern_matches(item + off, MATCH_ANY_TAIL, name) ||
+        if (strcmp(item + off, name) == 0 || strcasecmp(item + off, group) == 0 ||
+            pattern_matches(item + off, MATCH_ANY_TAIL, name) ||
             (strncmp(name, "MPI_", 4) == 0 && pattern_matches(item + off, 0, name + 4)))
             wanted = !off;
     }
@@ -88,16 +91,24 @@ static bool name_is_wanted(const char *patterns, const char *name)
 static bool read_function_filter(struct query *query, const char *patterns, struct failure *why)
 {
     const struct model *model = query->model;
-    bool *wanted = allocate(model->names.count, sizeof *wanted);
+    enum { UNDECIDED, UNWANTED, WANTED };
+    uint8_t *verdicts = allocate(model->names.count, sizeof *verdicts);
     bool any = false;
     query->filters_functions = *patterns;
-    for (size_t name = 0; name < model->names.count; name++)
-        any |= wanted[name] = name_is_wanted(patterns, model->names.items[name]);
     query->site_activity = allocate(model->trace->sites.count, sizeof *query->site_activity);
-    for (size_t site = 0; site < model->trace->sites.count; site++)
+    for (size_t site = 0; site < model->trace->sites.count; site++) {
+        uint32_t name = model->site_name[site];
+        enum function_group group = function_table[model->trace->sites.items[site].function].group;
+        if (verdicts[name] == UNDECIDED)
+            verdicts[name] =
+                name_is_wanted(patterns, model->names.items[name], function_group_names[group])
+                    ? WANTED
+                    : UNWANTED;
+        any |= verdicts[name] == WANTED;
         query->site_activity[site] =
-            wanted[model->site_name[site]] ? model->site_activity[site] : ACTIVITY_FILTERED;
-    free(wanted);
+            verdicts[name] == WANTED ? model->site_activity[site] : ACTIVITY_FILTERED;
+    }
+    free(verdicts);
     return any || fail(why, "Functions: nothing in this trace is called so. Try MPI_*send*");
 }
 
@@ -185,12 +196,13 @@ bool query_read(struct query *query, struct model *model, const json_t *paramete
                                                : UNIT_THREAD,
     };
     query->to = parameter_number(parameters, "to", model->run_end, query->from + 1, TIME_LIMIT);
-    query->columns_per_ns = query->columns / (double)(query->to - query->from);
     if (!read_event_filter(query, parameters, why) ||
         !read_function_filter(query, parameter(parameters, "functions"), why) ||
         !read_rank_filter(query, parameter(parameters, "ranks"), why))
         return false;
     gather_rows(query, parameters);
+    query->columns = (uint32_t)MIN(query->columns, MOST_CELLS / query->rows.count);
+    query->columns_per_ns = query->columns / (double)(query->to - query->from);
     return true;
 }
 

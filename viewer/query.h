@@ -26,7 +26,7 @@ struct value_range {
     uint64_t least, most;
 };
 
-enum { NO_ROW = -1, MOST_ROWS = 512, MOST_COLUMNS = 4096 };
+enum { NO_ROW = -1, MOST_ROWS = 512, MOST_COLUMNS = 4096, MOST_CELLS = 1 << 18 };
 
 struct query {
     struct model *model;

@@ -60,9 +60,10 @@ static json_t *describe_report(struct report *report)
     FILE *out = open_memstream(&page, &size);
     report_write(report, FORMAT_HTML, out);
     fclose(out);
-    json_t *result =
-        json_pack("{sososososo}", "verdict", summary_text(report->verdict ?: ""), "caveats",
-                  caveats, "findings", findings, "path", path, "page", json_stringn(page, size));
+    json_t *result = json_pack(
+        "{sIsososososo}", "pathStep", (json_int_t)(analysis ? analysis->totals.path_step_ns : 0),
+        "verdict", summary_text(report->verdict ?: ""), "caveats", caveats, "findings", findings,
+        "path", path, "page", json_stringn(page, size));
     free(page);
     return result;
 }

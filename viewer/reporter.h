@@ -17,8 +17,8 @@ struct reporter {
     json_t *result;
 };
 
-/* {verdict, caveats, findings, path, page} or {error}; NULL while the child works. Takes from, to
- * and ranks from the parameters, and drops any earlier work for others. */
+/* {verdict, caveats, findings, path, pathStep, page} or {error}; NULL while the child works. Takes
+ * from, to and ranks from the parameters, and drops any earlier work for others. */
 const json_t *reporter_poll(struct reporter *reporter, const char *trace_path,
                             const json_t *parameters);
 

@@ -75,8 +75,9 @@ static json_t *report_answer(struct entry *entry, const json_t *parameters, stru
         fail(why, "%s", parameter(result, "error"));
         return NULL;
     }
-    return json_pack("{sisOsOsOsb}", "done", 1, "verdict", json_object_get(result, "verdict"),
-                     "caveats", json_object_get(result, "caveats"), "findings",
+    return json_pack("{sisOsOsOsOsb}", "done", 1, "pathStep", json_object_get(result, "pathStep"),
+                     "verdict", json_object_get(result, "verdict"), "caveats",
+                     json_object_get(result, "caveats"), "findings",
                      json_object_get(result, "findings"), "hasPath",
                      json_array_size(json_object_get(result, "path")) > 0);
 }

@@ -1,6 +1,7 @@
 #include "viewer/scan.h"
 
-enum { KEPT_SCANS = 10 };
+/* Each chart has its own share, so that zooming one never loses a long scan for another. */
+enum { KEPT_FOR_A_CHART = 6, KEPT_SCANS = 4 * KEPT_FOR_A_CHART };
 
 struct scan {
     const struct chart *chart;
@@ -92,6 +93,18 @@ static struct scan *scan_create(const struct chart *chart, struct model *model,
     return scan;
 }
 
+static size_t place_for(const struct chart *chart)
+{
+    size_t place = KEPT_SCANS - 1;
+    for (size_t at = 0, alike = 0; at < KEPT_SCANS; at++) {
+        if (!scans[at])
+            place = at;
+        else if (scans[at]->chart == chart && ++alike == KEPT_FOR_A_CHART)
+            return at;
+    }
+    return place;
+}
+
 static struct scan *scan_find(const struct chart *chart, struct model *model,
                               const json_t *parameters, struct failure *why)
 {
@@ -104,7 +117,7 @@ static struct scan *scan_find(const struct chart *chart, struct model *model,
     if (!scan)
         return NULL;
     if (at == KEPT_SCANS)
-        scan_free(scans[--at]);
+        scan_free(scans[at = place_for(chart)]);
     memmove(scans + 1, scans, at * sizeof *scans);
     return scans[0] = scan;
 }

@@ -35,8 +35,10 @@ async function timeKey({ key, patience }) {
   return { filled, finished: await until(() => state()[2] === '1', patience) };
 }
 
-const peakMiB = (pid) => /VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
-const percentile95 = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(0.95 * numbers.length)];
+const peakMiB = (pid) =>
+  /VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
+const percentile95 = (numbers) =>
+  numbers.toSorted((a, b) => a - b)[Math.floor(0.95 * numbers.length)];
 
 async function measure(browser, ranks) {
   const trace = await traceOf(ranks);
@@ -48,19 +50,30 @@ async function measure(browser, ranks) {
   const firstPicture = performance.now() - start;
 
   // From the whole run down to a millisecond, moving sideways at each level, and out again.
-  const { run: [from, to] } = await server.ask('trace');
+  const {
+    run: [from, to],
+  } = await server.ask('trace');
   const levels = Math.ceil(Math.log((to - from) / 1e6) / Math.log(1.5));
   const keys = [...'+d+a'.repeat(Math.ceil(levels / 2)), ...'-'.repeat(levels - 1)];
   const times = [];
-  for (const key of keys) times.push(await page.evaluate(timeKey, { key, patience: key === 'd' ? 9999 : 150 }));
+  for (const key of keys)
+    times.push(await page.evaluate(timeKey, { key, patience: key === 'd' ? 9999 : 150 }));
   const finished = times.filter((_, index) => keys[index] === 'd').map((time) => time.finished);
-  if (process.env.VERBOSE) console.log(times.map((t, i) => `${keys[i]}${t.filled | 0}/${t.finished | 0}`).join(' '));
+  if (process.env.VERBOSE)
+    console.log(times.map((t, i) => `${keys[i]}${t.filled | 0}/${t.finished | 0}`).join(' '));
 
   console.log(`${ranks} ranks, ${times.length} zooms and pans`);
   printTarget('  first picture', firstPicture, 1000, ' ms');
-  printTarget('  zoom or pan, 95th percentile', percentile95(times.map((time) => time.filled)), 100, ' ms');
+  printTarget(
+    '  zoom or pan, 95th percentile',
+    percentile95(times.map((time) => time.filled)),
+    100,
+    ' ms',
+  );
   printTarget('  server memory', peakMiB(server.running.child.pid), 512, ' MiB');
-  console.log(`  until fully sharp: median ${median(finished) | 0} ms, most ${Math.max(...finished) | 0} ms`);
+  console.log(
+    `  until fully sharp: median ${median(finished) | 0} ms, most ${Math.max(...finished) | 0} ms`,
+  );
   await page.close();
   await server.stop();
 }

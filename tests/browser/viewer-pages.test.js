@@ -5,7 +5,14 @@ import path from 'node:path';
 import { after, before, test } from 'node:test';
 import { compile, root, scratch, trace, waitFor, writeFile } from '../support/index.js';
 import { meltInput } from '../support/lammps.js';
-import { launchBrowser, makeTrace, openPage, serve, settled, sourceLine } from './viewer-support.js';
+import {
+  launchBrowser,
+  makeTrace,
+  openPage,
+  serve,
+  settled,
+  sourceLine,
+} from './viewer-support.js';
 
 const [GUTTER, MARGIN] = [88, 12];
 const TABS = ['Functions', 'Load balance', 'Call tree', 'Callers', 'Messages', 'Collectives'];
@@ -41,7 +48,10 @@ async function pointAt(page, time, row, rows) {
   const { from, span } = await shown(page);
   const box = await page.locator('.timeline').first().boundingBox();
   const pitch = Math.min(46, (box.height - 2) / rows);
-  return [box.x + GUTTER + ((time - from) / span) * (box.width - GUTTER - MARGIN), box.y + pitch * (row + 0.5)];
+  return [
+    box.x + GUTTER + ((time - from) / span) * (box.width - GUTTER - MARGIN),
+    box.y + pitch * (row + 0.5),
+  ];
 }
 
 async function drag(page, from, to) {
@@ -70,16 +80,24 @@ async function openTab(page, name) {
 
 /** "#rrggbb" of the timeline at a point of the screen. */
 const colourAt = (page, [x, y]) =>
-  page.locator('.timeline canvas').first().evaluate((canvas, [left, top]) => {
-    const box = canvas.getBoundingClientRect();
-    const { data } = canvas.getContext('2d').getImageData(left - box.x, top - box.y, 1, 1);
-    return `#${[...data.slice(0, 3)].map((value) => value.toString(16).padStart(2, '0')).join('')}`;
-  }, [x, y]);
+  page
+    .locator('.timeline canvas')
+    .first()
+    .evaluate(
+      (canvas, [left, top]) => {
+        const box = canvas.getBoundingClientRect();
+        const { data } = canvas.getContext('2d').getImageData(left - box.x, top - box.y, 1, 1);
+        return `#${[...data.slice(0, 3)].map((value) => value.toString(16).padStart(2, '0')).join('')}`;
+      },
+      [x, y],
+    );
 
 const rowText = async (page, name) =>
   (await page.locator('.panel tr', { hasText: name }).first().innerText()).replace(/\s+/g, ' ');
-const near = (actual, expected, slack) => assert.ok(Math.abs(actual - expected) <= slack, `${actual} is not ${expected}`);
-const hashHas = (page, text) => waitFor(() => page.evaluate((wanted) => location.hash.includes(wanted), text), text);
+const near = (actual, expected, slack) =>
+  assert.ok(Math.abs(actual - expected) <= slack, `${actual} is not ${expected}`);
+const hashHas = (page, text) =>
+  waitFor(() => page.evaluate((wanted) => location.hash.includes(wanted), text), text);
 
 test('in LAMMPS, a message leads to its partner and source line, and a finding to its worst case', async () => {
   const program = await compile('viewer_lammps.c', { flags: ['-l:liblammps.so.0'] });
@@ -88,8 +106,13 @@ test('in LAMMPS, a message leads to its partner and source line, and a finding t
   const input = writeFile(scratch(), 'in.melt', `processors 2 1 1\n${uneven}`);
   const { folder } = await trace(program, { args: [input], options: ['--stack-depth=15'] });
   await withViewer([folder], async (page, server) => {
-    const { run: [begin, end] } = await server.ask('trace');
-    const { messages } = await server.ask('timeline', { from: Math.round((begin + end) / 2), rows: 2 });
+    const {
+      run: [begin, end],
+    } = await server.ask('trace');
+    const { messages } = await server.ask('timeline', {
+      from: Math.round((begin + end) / 2),
+      rows: 2,
+    });
     const [sender, sent, receiver, received] = messages.findLast((message) => message[4] > 10_000);
 
     // The wheel zooms in on it.
@@ -99,10 +122,15 @@ test('in LAMMPS, a message leads to its partner and source line, and a finding t
       await page.mouse.wheel(0, -400);
       await waitFor(async () => (await shown(page)).span < span);
     }
-    await page.mouse.click(...(await pointAt(page, sent + (received - sent) / 4, sender + (receiver - sender) / 4, 2)));
+    await page.mouse.click(
+      ...(await pointAt(page, sent + (received - sent) / 4, sender + (receiver - sender) / 4, 2)),
+    );
     const selection = page.locator('.selection');
     await selection.getByText(new RegExp(`Sends .* KiB to rank ${receiver}`)).waitFor();
-    assert.match(await selection.locator('.marked').innerText(), /lammps_file\(lammps, argv\[1\]\)/);
+    assert.match(
+      await selection.locator('.marked').innerText(),
+      /lammps_file\(lammps, argv\[1\]\)/,
+    );
     await selection.getByRole('button', { name: 'Received by' }).click();
     await selection.getByText(new RegExp(`Receives .* KiB from rank ${sender}`)).waitFor();
 
@@ -136,7 +164,10 @@ test('wheel, drag and keyboard move the view, and the URL keeps it', async () =>
     near((await shown(page)).span, 15e6, 3e5);
 
     await chooseInterval(page, whole.from + 39e6, whole.from + 40e6);
-    assert.match(await rowText(page, 'MPI_Allreduce'), /1\.20 ms .* 6 200 µs 50\.0 µs 350 µs rank 0/);
+    assert.match(
+      await rowText(page, 'MPI_Allreduce'),
+      /1\.20 ms .* 6 200 µs 50\.0 µs 350 µs rank 0/,
+    );
     await page.mouse.click(...(await at(39.7, 4)));
     await page.locator('.selection h3', { hasText: 'MPI_Allreduce' }).waitFor();
     await page.keyboard.press('n');
@@ -163,11 +194,20 @@ test("calls have the report's colours, and filters, layers and tabs change what 
   await withViewer([await makeTrace(6, 100, 'e')], async (page) => {
     const { from } = await shown(page);
     await chooseInterval(page, from + 9e6, from + 10e6);
-    const colourIn = async (us, row) => colourAt(page, await pointAt(page, from + 9e6 + us * 1e3, row - 0.3, 6));
-    const colours = [await colourIn(300, 1), await colourIn(560, 1), await colourIn(700, 5), await colourIn(970, 5)];
+    const colourIn = async (us, row) =>
+      colourAt(page, await pointAt(page, from + 9e6 + us * 1e3, row - 0.3, 6));
+    const colours = [
+      await colourIn(300, 1),
+      await colourIn(560, 1),
+      await colourIn(700, 5),
+      await colourIn(970, 5),
+    ];
     assert.deepEqual(colours, [0, 1, 2, 4].map(colour));
 
-    const picture = () => settled(page).then(() => page.locator('.timeline canvas').evaluate((canvas) => canvas.toDataURL()));
+    const picture = () =>
+      settled(page).then(() =>
+        page.locator('.timeline canvas').evaluate((canvas) => canvas.toDataURL()),
+      );
     const pictures = new Set([await picture()]);
     for (const name of ['Messages', 'Collectives', 'Critical path']) {
       await page.getByRole('checkbox', { name }).click();
@@ -193,7 +233,10 @@ test("calls have the report's colours, and filters, layers and tabs change what 
 
     await openTab(page, 'Report');
     const report = page.frameLocator('iframe');
-    assert.match(await report.locator('tr', { hasText: 'MPI_Allreduce' }).first().innerText(), /1\.20 ms/);
+    assert.match(
+      await report.locator('tr', { hasText: 'MPI_Allreduce' }).first().innerText(),
+      /1\.20 ms/,
+    );
   });
 });
 
@@ -243,7 +286,11 @@ test('the traces below the folder are offered, and no name in one becomes markup
     for (const tab of TABS) {
       await openTab(page, tab);
       await page.locator('.panel').hover({ position: { x: 120, y: 70 } });
-      assert.equal(await page.locator('main img, .tip img, header .title img, option i').count(), 0, tab);
+      assert.equal(
+        await page.locator('main img, .tip img, header .title img, option i').count(),
+        0,
+        tab,
+      );
     }
     await openTab(page, 'Report');
     await page.frameLocator('iframe').getByText('<img src=x').first().waitFor();

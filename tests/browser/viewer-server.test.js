@@ -90,7 +90,9 @@ describe('a trace too large to decode for each picture', () => {
 
   test('the very first answer already has every row and column', async () => {
     const query = new URLSearchParams({ trace: server.trace, rows: 6, columns: 1000, ms: 0 });
-    const picture = JSON.parse((await server.request(`/${server.token}/api/timeline?${query}`)).body);
+    const picture = JSON.parse(
+      (await server.request(`/${server.token}/api/timeline?${query}`)).body,
+    );
     assert.ok(picture.done < 0.01);
     assert.doesNotMatch(picture.planes[APPLICATION], /#/);
   });
@@ -117,7 +119,10 @@ describe('a trace with regions and a counter', () => {
     for (let round = 0; round < 150; round++) {
       from = round % 10 ? Math.max(0, from + 10 * (random(4e6) - 2e6)) : 10 * random(8e8) + 5;
       const to = from + 10 * (1 + random(10 ** (2 + (round % 7))));
-      const profile = await server.ask('profile', { from: server.at(0) + from, to: server.at(0) + to });
+      const profile = await server.ask('profile', {
+        from: server.at(0) + from,
+        to: server.at(0) + to,
+      });
       for (const [name, { calls, ns }] of Object.entries(expectedProfile(from, to))) {
         const found = named(profile, name) ?? { calls: 0, ns: 0 };
         assert.deepEqual([found.calls, found.ns], [calls, ns], `${name} from ${from} to ${to}`);
@@ -132,26 +137,46 @@ describe('a trace with regions and a counter', () => {
   });
 
   test('each arrow goes from its send to the end of its receive', async () => {
-    const { messages, collectives } = await server.ask('timeline', { ...server.steps(5, 6), rows: 6 });
+    const { messages, collectives } = await server.ask('timeline', {
+      ...server.steps(5, 6),
+      rows: 6,
+    });
     const expected = [0, 1, 2, 3, 4, 5].flatMap((sender) =>
       [1, 2].map((tag) => {
         const receiver = (sender + (tag === 1 ? 1 : RANKS - 1)) % RANKS;
         const [sent, received] = [callsOf(sender, 5)[1 + tag][1], callsOf(receiver, 5)[4][2]];
-        return [sender, server.at(5, sent), receiver, server.at(5, received), tag === 1 ? 8192 : 64, tag];
+        return [
+          sender,
+          server.at(5, sent),
+          receiver,
+          server.at(5, received),
+          tag === 1 ? 8192 : 64,
+          tag,
+        ];
       }),
     );
     assert.deepEqual(messages.map((message) => message.slice(0, 6)).sort(), expected.sort());
-    assert.deepEqual(collectives.map((members) => members.length / 3), [RANKS]);
+    assert.deepEqual(
+      collectives.map((members) => members.length / 3),
+      [RANKS],
+    );
   });
 
   test('the matrix and the collective profile count each once', async () => {
-    const { matrix, sizes, collectives } = await server.ask('traffic', { ...server.steps(0, 100), rows: 64 });
-    const cell = (sender, receiver) => matrix.find(([index]) => index === sender * RANKS + receiver);
+    const { matrix, sizes, collectives } = await server.ask('traffic', {
+      ...server.steps(0, 100),
+      rows: 64,
+    });
+    const cell = (sender, receiver) =>
+      matrix.find(([index]) => index === sender * RANKS + receiver);
     assert.equal(matrix.length, 2 * RANKS);
     assert.deepEqual(cell(5, 0).slice(1), [100, 819_200, 300 * US, 1400 * US]);
     assert.deepEqual(cell(2, 1).slice(1), [100, 6400, 300 * US, 16_400 * US]);
     assert.equal(sum(sizes.map(([messages]) => messages)), 200 * RANKS);
-    assert.deepEqual(collectives.map(({ name }) => name), ['MPI_Allreduce']);
+    assert.deepEqual(
+      collectives.map(({ name }) => name),
+      ['MPI_Allreduce'],
+    );
     assert.deepEqual(collectives[0].rows[0].slice(0, 4), [0, 100, 800, 35_000 * US]);
   });
 
@@ -160,29 +185,45 @@ describe('a trace with regions and a counter', () => {
       const { functions } = await server.ask('profile', { ...server.steps(0, 10), ...filter });
       return Object.fromEntries(functions.map(({ name, calls }) => [name, calls]));
     };
-    assert.deepEqual(await calls({ functions: ' *SEND , allreduce' }), { MPI_Isend: 120, MPI_Allreduce: 60 });
+    assert.deepEqual(await calls({ functions: ' *SEND , allreduce' }), {
+      MPI_Isend: 120,
+      MPI_Allreduce: 60,
+    });
     assert.deepEqual(await calls({ functions: '-MPI_*' }), { Application: 0, solve: 60, halo: 60 });
     assert.deepEqual(await calls({ functions: 'Waitall', ranks: '0-1, 4' }), { MPI_Waitall: 30 });
+    assert.deepEqual(await calls({ functions: 'Collective,io' }), {
+      MPI_Allreduce: 60,
+      MPI_File_write: 6,
+    });
     assert.deepEqual(await calls({ tag: 2 }), { MPI_Irecv: 60, MPI_Isend: 60, MPI_Waitall: 60 });
     assert.deepEqual(await calls({ size: '1 MiB -' }), { MPI_File_write: 6 });
     assert.deepEqual(await calls({ size: '-63' }), { MPI_Allreduce: 60 });
     const [comm] = server.info.comms.find(([, name]) => name.startsWith('state.dat'));
     assert.deepEqual(await calls({ comm }), { MPI_File_write: 6 });
     const picture = await server.ask('timeline', { ...server.steps(0, 1), rows: 6, size: '1k-8k' });
-    assert.deepEqual(picture.messages.map((message) => message[4]), Array(RANKS).fill(8192));
+    assert.deepEqual(
+      picture.messages.map((message) => message[4]),
+      Array(RANKS).fill(8192),
+    );
     assert.ok(picture.activity[FILTERED] && !picture.activity[COLLECTIVE]);
   });
 
   test('a wrong filter is explained', async () => {
     const wrong = { ranks: 'x', functions: 'MPI_Nothing', tag: '9-1', size: 'big' };
     for (const [key, value] of Object.entries(wrong))
-      await assert.rejects(server.ask('profile', { [key]: value }), new RegExp(`400 ${key}: `, 'i'));
+      await assert.rejects(
+        server.ask('profile', { [key]: value }),
+        new RegExp(`400 ${key}: `, 'i'),
+      );
     await assert.rejects(server.ask('profile', { ranks: 99 }), /has none of these/);
   });
 
   test('a call has its arguments, partners and source, and leads to the next', async () => {
     const call = await server.ask('call', { stream: 1, time: server.at(3, 700) });
-    assert.deepEqual([call.site.name, call.begin, call.end], ['MPI_Waitall', server.at(3, 512), server.at(3, 840)]);
+    assert.deepEqual(
+      [call.site.name, call.begin, call.end],
+      ['MPI_Waitall', server.at(3, 512), server.at(3, 840)],
+    );
     assert.deepEqual(call.regions, ['solve', 'halo']);
     const { lines, first, line } = call.site.source;
     assert.equal(lines[line - first].trim(), sourceLine(50));
@@ -193,12 +234,18 @@ describe('a trace with regions and a counter', () => {
     assert.equal((await server.ask('call', { id: call.id, step: 1 })).site.name, 'MPI_Allreduce');
     assert.equal((await server.ask('call', { id: call.id, step: -1 })).site.name, 'MPI_Isend');
     const code = await server.ask('call', { stream: 1, time: server.at(3, 845) });
-    assert.deepEqual([code.kind, code.site.name, code.before.name], ['code', 'solve', 'MPI_Allreduce']);
+    assert.deepEqual(
+      [code.kind, code.site.name, code.before.name],
+      ['code', 'solve', 'MPI_Allreduce'],
+    );
     assert.deepEqual(await server.ask('call', { id: code.id }), code);
   });
 
   test('a counter keeps its value between samples', async () => {
-    const { counters } = await server.ask('counters', { from: server.at(6001, 100), to: server.at(6001, 200) });
+    const { counters } = await server.ask('counters', {
+      from: server.at(6001, 100),
+      to: server.at(6001, 200),
+    });
     const [least, mean, most] = counters[0].values[0];
     assert.equal(counters[0].name, 'residual');
     near(least, 100 / 5.5, 1e-9);
@@ -207,11 +254,28 @@ describe('a trace with regions and a counter', () => {
   });
 
   test('nonsense in any parameter gets an answer or a refusal', async () => {
-    const keys = 'from to columns rows first count by comm stream time slack id step site ms'.split(' ');
-    const values = ['-1', '0', '99999999999999999999', '-99999999999999999999', 'x', '9.9.9', '0.99999.0', '0.0.99999c'];
+    const keys = 'from to columns rows first count by comm stream time slack id step site ms'.split(
+      ' ',
+    );
+    const values = [
+      '-1',
+      '0',
+      '99999999999999999999',
+      '-99999999999999999999',
+      'x',
+      '9.9.9',
+      '0.99999.0',
+      '0.0.99999c',
+    ];
     for (const name of ['timeline', 'traffic', 'call', 'source']) {
       for (const [key, value] of keys.flatMap((key) => values.map((value) => [key, value]))) {
-        const query = new URLSearchParams({ trace: server.trace, ...server.steps(0, 1), ms: 0, stream: 0, [key]: value });
+        const query = new URLSearchParams({
+          trace: server.trace,
+          ...server.steps(0, 1),
+          ms: 0,
+          stream: 0,
+          [key]: value,
+        });
         const { status } = await server.request(`/${server.token}/api/${name}?${query}`);
         assert.ok(status === 200 || status === 400, `${name} ${key}=${value}: ${status}`);
       }
@@ -222,7 +286,9 @@ describe('a trace with regions and a counter', () => {
 describe('threads on several nodes, with a gap and a hang', () => {
   const server = served(70, 10, 'etgh');
   const labels = async (parameters) =>
-    (await server.ask('timeline', parameters)).rows.map((row) => [...new Set(row.labels)].join('-'));
+    (await server.ask('timeline', parameters)).rows.map((row) =>
+      [...new Set(row.labels)].join('-'),
+    );
 
   test('rows are threads, ranks or nodes, and several of them where room is short', async () => {
     assert.deepEqual(await labels({ rows: 9, first: 2, count: 3 }), ['1', '1.1', '2']);
@@ -240,7 +306,10 @@ describe('threads on several nodes, with a gap and a hang', () => {
 
   test('a call that never returned lasts until the process died', async () => {
     const call = await server.ask('call', { stream: 2, time: server.at(12) });
-    assert.deepEqual([call.kind, call.site.name, call.end], ['unfinished', 'MPI_Recv', server.at(15)]);
+    assert.deepEqual(
+      [call.kind, call.site.name, call.end],
+      ['unfinished', 'MPI_Recv', server.at(15)],
+    );
     assert.equal(named(await server.ask('profile'), 'MPI_Recv').ns, 70 * 5 * STEP);
   });
 });
@@ -265,7 +334,10 @@ describe('on a shared machine', () => {
     const hex = Number(port).toString(16).toUpperCase().padStart(4, '0');
     const listening = new RegExp(`(\\w+):${hex} 0+:0000 0A`, 'g');
     const addresses = [...fs.readFileSync('/proc/net/tcp', 'utf8').matchAll(listening)];
-    assert.deepEqual(addresses.map(([, address]) => address), ['0100007F']);
+    assert.deepEqual(
+      addresses.map(([, address]) => address),
+      ['0100007F'],
+    );
     assert.match(running.stdout, new RegExp(`ssh -N -L ${port}:127.0.0.1:${port} \\S+\n`));
   });
 
@@ -275,14 +347,20 @@ describe('on a shared machine', () => {
     assert.equal(await statusOf(`/${token}/`), 200);
     const wrong = `${token.slice(0, -1)}${token.endsWith('0') ? 1 : 0}`;
     for (const start of ['', `/${wrong}`, `/${token.slice(0, -1)}`, `/${token}0`, `/x/${token}`])
-      for (const rest of ['/', '/main.js', '/api/traces']) assert.equal(await statusOf(start + rest), 403);
+      for (const rest of ['/', '/main.js', '/api/traces'])
+        assert.equal(await statusOf(start + rest), 403);
   });
 
   test('a request for another host is refused', async () => {
     const statusAs = (host) => statusOf(`/${server.token}/api/traces`, { headers: { host } });
     for (const host of ['localhost', 'LOCALHOST:9', '127.0.0.1:8000', '[::1]:8000'])
       assert.equal(await statusAs(host), 200, host);
-    for (const host of ['other.invalid', 'localhost.invalid', '127.0.0.1.invalid:80', 'localhost:1@x.invalid'])
+    for (const host of [
+      'other.invalid',
+      'localhost.invalid',
+      '127.0.0.1.invalid:80',
+      'localhost:1@x.invalid',
+    ])
       assert.equal(await statusAs(host), 403, host);
     assert.notEqual(await statusOf(`/${server.token}/`, { setHost: false }), 200);
     assert.equal(await statusOf(`/${server.token}/`, { method: 'DELETE' }), 405);
@@ -294,8 +372,17 @@ describe('on a shared machine', () => {
     const other = await makeTrace(2, 3, '', folder, 'other.itac');
     const own = `trace=${encodeURIComponent(server.trace)}`;
     const targets = [
-      ...['../other.c', '..%2fother.c', '%2e%2e/other.c', secret, 'heat.itac/n000.trace', 'main.js/../../other.c'],
-      ...[other, `${server.trace}/../other.itac`, secret].map((name) => `api/trace?trace=${encodeURIComponent(name)}`),
+      ...[
+        '../other.c',
+        '..%2fother.c',
+        '%2e%2e/other.c',
+        secret,
+        'heat.itac/n000.trace',
+        'main.js/../../other.c',
+      ],
+      ...[other, `${server.trace}/../other.itac`, secret].map(
+        (name) => `api/trace?trace=${encodeURIComponent(name)}`,
+      ),
       `api/source?${own}&file=${secret}`,
       `api/source?${own}&site=${secret}`,
       `api/../../other.c?${own}`,
@@ -305,7 +392,10 @@ describe('on a shared machine', () => {
       assert.ok(status === 404 || status === 400, `${target}: ${status}`);
       assert.doesNotMatch(body, /not for the viewer/);
     }
-    assert.deepEqual((await server.ask('traces', { search: 1 })).traces.map(({ name }) => name), [server.trace]);
+    assert.deepEqual(
+      (await server.ask('traces', { search: 1 })).traces.map(({ name }) => name),
+      [server.trace],
+    );
   });
 
   test("a Unix socket is its owner's alone, needs the token too, and goes at the end", async () => {
@@ -313,9 +403,13 @@ describe('on a shared machine', () => {
     const second = await serve(['--socket', socketPath, server.trace], { socketPath });
     const { mode } = fs.statSync(socketPath);
     const statuses = [];
-    for (const token of [second.token, server.token]) statuses.push((await second.request(`/${token}/`)).status);
+    for (const token of [second.token, server.token])
+      statuses.push((await second.request(`/${token}/`)).status);
     const { stdout } = await second.stop();
-    assert.deepEqual([mode & 0o777, statuses, fs.existsSync(socketPath)], [0o600, [200, 403], false]);
+    assert.deepEqual(
+      [mode & 0o777, statuses, fs.existsSync(socketPath)],
+      [0o600, [200, 403], false],
+    );
     const words = /ssh -N -L (.*) \S+\n/.exec(stdout)[1];
     assert.equal((await run(['sh', '-c', `printf %s ${words}`])).stdout, `8400:${socketPath}`);
   });
@@ -329,7 +423,10 @@ describe('on a shared machine', () => {
       [['--nonsense'], 2, /unknown option --nonsense/],
     ];
     for (const [args, expected, message] of cases) {
-      const { status, stderr } = await run([traceanalyzer, ...args], { cwd: scratch(), check: false });
+      const { status, stderr } = await run([traceanalyzer, ...args], {
+        cwd: scratch(),
+        check: false,
+      });
       assert.equal(status, expected);
       assert.match(stderr, message);
     }

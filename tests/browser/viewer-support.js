@@ -10,11 +10,19 @@ export const traceanalyzer = path.join(stage, 'bin/traceanalyzer');
 export const sourceLine = (n) => `statement_${n}(); /* <b>&amp;</b> */`;
 
 /** See viewer_trace.c for what it holds. Gives its path. */
-export async function makeTrace(ranks, steps, features = '', folder = scratch(), name = 'heat.itac') {
+export async function makeTrace(
+  ranks,
+  steps,
+  features = '',
+  folder = scratch(),
+  name = 'heat.itac',
+) {
   const lines = Array.from({ length: 130 }, (_, index) => `\t${sourceLine(index + 1)}\r\n`);
   const source = writeFile(folder, 'heat.c', lines.join(''));
   const trace = path.join(folder, name);
-  await run([path.join(build, 'tests/viewer_trace'), trace, ranks, steps, source, features], { timeout: 900_000 });
+  await run([path.join(build, 'tests/viewer_trace'), trace, ranks, steps, source, features], {
+    timeout: 900_000,
+  });
   return trace;
 }
 
@@ -33,9 +41,14 @@ export async function serve(args, { socketPath, ...options } = {}) {
       const read = (response) => {
         let body = '';
         response.setEncoding('utf8').on('data', (text) => (body += text));
-        response.on('end', () => resolve({ status: response.statusCode, headers: response.headers, body }));
+        response.on('end', () =>
+          resolve({ status: response.statusCode, headers: response.headers, body }),
+        );
       };
-      http.request({ ...where, path: target, agent: false, ...more }, read).on('error', reject).end();
+      http
+        .request({ ...where, path: target, agent: false, ...more }, read)
+        .on('error', reject)
+        .end();
     });
 
   /** The whole answer about the first trace, however many requests that takes. */
@@ -63,7 +76,8 @@ export async function openPage(browser, url, options = {}) {
   page.faults = [];
   page.on('pageerror', (error) => page.faults.push(error.stack));
   page.on('console', (message) => {
-    if (message.type() === 'error' && !/status of 40[04]/.test(message.text())) page.faults.push(message.text());
+    if (message.type() === 'error' && !/status of 40[04]/.test(message.text()))
+      page.faults.push(message.text());
   });
   page.on('request', (request) => {
     if (new URL(request.url()).origin !== new URL(url).origin) page.faults.push(request.url());
@@ -86,6 +100,13 @@ export async function launchBrowser() {
   const find = 'command -v chromium || command -v chromium-browser';
   return chromium.launch({
     executablePath: process.env.ITAC_TEST_BROWSER ?? (await run(['sh', '-c', find])).stdout.trim(),
-    args: ['--disable-gpu', '--disable-quic', '--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-sync'],
+    args: [
+      '--disable-gpu',
+      '--disable-quic',
+      '--no-first-run',
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--disable-sync',
+    ],
   });
 }

@@ -55,7 +55,10 @@ export function showHelp() {
     make('dt', '', ...names.slice(0, 2).map((name) => make('kbd', '', KEY_NAMES[name] ?? name))),
     make('dd', '', meaning),
   ]);
-  const gestures = GESTURES.flatMap(([name, meaning]) => [make('dt', '', name), make('dd', '', meaning)]);
+  const gestures = GESTURES.flatMap(([name, meaning]) => [
+    make('dt', '', name),
+    make('dd', '', meaning),
+  ]);
   const dialog = make(
     'dialog',
     { onclose: () => dialog.remove() },

@@ -28,10 +28,19 @@ let listing = get(address('traces'));
 
 const actions = make('nav');
 const main = make('main');
-const home = make('a', { href: '#all', title: 'All traces' }, make('img', { src: 'icon.svg', alt: '' }), 'traceanalyzer');
+const home = make(
+  'a',
+  { href: '#all', title: 'All traces' },
+  make('img', { src: 'icon.svg', alt: '' }),
+  'traceanalyzer',
+);
 document.body.append(make('header', '', home, actions), main);
 
-const currentHash = () => writeHash(panes.map((pane) => pane.view), linked);
+const currentHash = () =>
+  writeHash(
+    panes.map((pane) => pane.view),
+    linked,
+  );
 
 /** One entry in the history for each gesture. */
 function saveSoon() {
@@ -57,18 +66,36 @@ function paneTitle(pane, names) {
     duration(info.run[1] - info.run[0]),
     counted(info.events, 'event'),
     info.command,
-  ].filter(Boolean).join(' · ');
+  ]
+    .filter(Boolean)
+    .join(' · ');
   /** @param {string} trace */
   const replace = (trace) =>
-    go(panes.map((other) => (other === pane ? { ...DEFAULT_VIEW, trace, tab: view.tab } : other.view)));
+    go(
+      panes.map((other) =>
+        other === pane ? { ...DEFAULT_VIEW, trace, tab: view.tab } : other.view,
+      ),
+    );
   const others = () => panes.filter((other) => other !== pane).map((other) => other.view);
   return make(
     'div',
     'title',
     panes.length > 1 && make('b', 'letter', 'AB'[pane.index]),
     names.length > 1
-      ? chooser(names.map((name) => [name, name]), view.trace, replace, 'Trace')
-      : make('h1', { title: view.trace }, view.trace.split('/').slice(view.trace.endsWith('.otf2') ? -2 : -1).join('/')),
+      ? chooser(
+          names.map((name) => [name, name]),
+          view.trace,
+          replace,
+          'Trace',
+        )
+      : make(
+          'h1',
+          { title: view.trace },
+          view.trace
+            .split('/')
+            .slice(view.trace.endsWith('.otf2') ? -2 : -1)
+            .join('/'),
+        ),
     make('span', { className: 'facts', title: facts }, facts),
     panes.length > 1 && button('×', () => go(others()), 'Close this side', 'plain'),
   );
@@ -89,7 +116,8 @@ function showActions() {
   const compare = () => go([panes[0].view, { ...panes[0].view, ...NO_SELECTION }]);
   fill(
     actions,
-    panes.length === 1 && button('Compare', compare, 'Put another interval or trace beside this one'),
+    panes.length === 1 &&
+      button('Compare', compare, 'Put another interval or trace beside this one'),
     panes.length === 2 && make('label', 'toggle', link, 'Same time scale, move together'),
     panes.length > 0 && button('Help', showHelp, 'Mouse and keyboard (?)'),
   );
@@ -102,7 +130,12 @@ function showPanes(names) {
     const title = paneTitle(pane, names);
     if (panes.length === 1) home.after(title);
     const section = make('section', 'pane', panes.length > 1 && title);
-    if (pane.info.events) section.append(filterBar(pane), intervalBar(pane), ...timeCharts(pane, Math.max(...panes.map(({ info }) => info.threads))));
+    if (pane.info.events)
+      section.append(
+        filterBar(pane),
+        intervalBar(pane),
+        ...timeCharts(pane, Math.max(...panes.map(({ info }) => info.threads))),
+      );
     section.append(tabs(pane));
     for (const type of ['pointerdown', 'wheel', 'focusin'])
       section.addEventListener(type, () => activate(pane), { capture: true, passive: true });
@@ -149,7 +182,10 @@ async function load() {
     listing = get(address('traces', { search: 1 }));
     const page = listingPage(await listing);
     if (turn === latestLoad) fill(main, page);
-  } else if (views.length !== panes.length || panes.some((pane, i) => pane.view.trace !== views[i].trace)) {
+  } else if (
+    views.length !== panes.length ||
+    panes.some((pane, i) => pane.view.trace !== views[i].trace)
+  ) {
     closePanes();
     fill(main, make('p', 'empty', 'Opening…'));
     const infos = await Promise.all(views.map(({ trace }) => get(address('trace', { trace }))));
@@ -167,7 +203,10 @@ function loadOrExplain() {
     closePanes();
     showActions();
     const back = make('a', { href: '#all' }, 'Show all traces');
-    fill(main, make('p', { className: 'empty', role: 'alert' }, messageOf(error), make('br'), back));
+    fill(
+      main,
+      make('p', { className: 'empty', role: 'alert' }, messageOf(error), make('br'), back),
+    );
   });
 }
 

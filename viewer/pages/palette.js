@@ -27,7 +27,8 @@ darkScheme.addEventListener('change', () => known.clear());
 export function colour(name) {
   const key = typeof name === 'number' ? ACTIVITIES[name].key : name;
   const value =
-    known.get(key) ?? getComputedStyle(document.documentElement).getPropertyValue(`--${key}`).trim();
+    known.get(key) ??
+    getComputedStyle(document.documentElement).getPropertyValue(`--${key}`).trim();
   known.set(key, value);
   return value;
 }

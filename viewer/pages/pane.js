@@ -155,7 +155,9 @@ export class Pane {
 
   /** Filters by rank, and ends any grouping. @param {import('./types.js').Row[]} rows */
   showOnly(rows) {
-    const ranges = rows.flatMap((row) => row.ranks.split(',')).map((range) => range.split('-').map(Number));
+    const ranges = rows
+      .flatMap((row) => row.ranks.split(','))
+      .map((range) => range.split('-').map(Number));
     /** @type {Pair[]} */
     const merged = [];
     for (const [first, last = first] of ranges.sort((a, b) => a[0] - b[0])) {

@@ -33,7 +33,11 @@ export function filterBar(pane) {
   const by = chooser(groupings, '', (value) => pane.set({ by: value, first: 0, count: 0 }), 'Rows');
   const comms = [['', 'all'], ...info.comms.map(([id, name]) => [String(id), name])];
   const comm = chooser(comms, '', (value) => pane.set({ comm: value }), 'Communicator');
-  const clear = button('Clear', () => pane.set({ ...NO_FILTER, first: 0, count: 0 }), 'Clear the filter');
+  const clear = button(
+    'Clear',
+    () => pane.set({ ...NO_FILTER, first: 0, count: 0 }),
+    'Clear the filter',
+  );
   const problem = make('div', { className: 'problem', role: 'alert' });
   pane.follow(() => {
     const { view } = pane;
@@ -48,7 +52,13 @@ export function filterBar(pane) {
     'filters',
     labelled('Rows', by),
     filterField(pane, 'ranks', 'Ranks', 'all', 'Such as 0-3,8, or 0-:16 for every sixteenth'),
-    filterField(pane, 'functions', 'Functions', 'all', 'Such as MPI_*send*,Allreduce, or -MPI_Test'),
+    filterField(
+      pane,
+      'functions',
+      'Functions',
+      'all',
+      'Such as MPI_*send*,Allreduce; collective; or -MPI_Test',
+    ),
     labelled('Communicator', comm),
     filterField(pane, 'tag', 'Tag', 'any', 'Such as 7 or 100-199'),
     filterField(pane, 'size', 'Size', 'any', 'Such as 8, 1k-64k or 1M-'),
@@ -81,12 +91,19 @@ function timeField(pane, end) {
 
 /** @param {Pane} pane @param {'messages' | 'collectives' | 'path'} key @param {string} label */
 function layerToggle(pane, key, label) {
-  const box = make('input', { type: 'checkbox', onchange: () => pane.set({ [key]: +box.checked }) });
+  const box = make('input', {
+    type: 'checkbox',
+    onchange: () => pane.set({ [key]: +box.checked }),
+  });
   const toggle = make('label', 'toggle', box, label);
   pane.follow(() => {
     box.checked = pane.view[key] > 0;
     box.disabled = key === 'path' && !pane.report?.hasPath;
-    toggle.title = !box.disabled ? '' : pane.report ? 'This trace has none' : 'Still being worked out';
+    toggle.title = !box.disabled
+      ? ''
+      : pane.report
+        ? 'This trace has none'
+        : 'Still being worked out';
   });
   return toggle;
 }

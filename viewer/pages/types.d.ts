@@ -162,4 +162,5 @@ export interface Report {
   caveats: string[];
   findings: Finding[];
   hasPath: boolean;
+  pathStep: number;
 }

@@ -11,7 +11,14 @@ import { sourceView } from './source.js';
 /** @param {CallEvent} event */
 function sentence({ kind, peer, bytes: size, request }) {
   const amount = size === undefined ? 'a message' : bytes(size);
-  const other = peer === null ? 'MPI_PROC_NULL' : peer === 'any' ? 'any rank' : peer === 'not traced' ? 'a rank that was not traced' : `rank ${peer}`;
+  const other =
+    peer === null
+      ? 'MPI_PROC_NULL'
+      : peer === 'any'
+        ? 'any rank'
+        : peer === 'not traced'
+          ? 'a rank that was not traced'
+          : `rank ${peer}`;
   /** @type {Record<string, string>} */
   const sentences = {
     send: `Sends ${amount} to ${other}`,
@@ -33,7 +40,11 @@ function sentence({ kind, peer, bytes: size, request }) {
 function follow(pane, call, partner) {
   const [from, to] = pane.interval;
   const selection = { ...NO_SELECTION, call: partner.id };
-  const both = { stream: partner.stream, begin: Math.min(call.begin, partner.begin), end: Math.max(call.end, partner.end) };
+  const both = {
+    stream: partner.stream,
+    begin: Math.min(call.begin, partner.begin),
+    end: Math.max(call.end, partner.end),
+  };
   if (partner.end < from || partner.begin > to) pane.reveal(both, selection);
   else pane.set({ ...pane.rowsAround(partner.stream), ...selection });
 }
@@ -47,12 +58,23 @@ function eventView(pane, call, event) {
     comm,
     comm && request && `request ${request}`,
   ];
-  const link = partner && button(
-    `${kind === 'send' ? 'Received by' : 'Sent by'} ${partner.site.name} in ${partner.site.places[0]?.text ?? 'unknown code'}`,
-    () => follow(pane, call, partner), 'Go to the other end', 'link partner');
+  const link =
+    partner &&
+    button(
+      `${kind === 'send' ? 'Received by' : 'Sent by'} ${partner.site.name} in ${partner.site.places[0]?.text ?? 'unknown code'}`,
+      () => follow(pane, call, partner),
+      'Go to the other end',
+      'link partner',
+    );
   const lost = isMessage && !partner && peer !== null && call.kind === 'call';
-  return make('li', '', make('div', '', sentence(event)), make('div', 'note', facts.filter(Boolean).join(' · ')),
-    link, lost && make('div', 'note', 'Its other end was not found in the trace.'));
+  return make(
+    'li',
+    '',
+    make('div', '', sentence(event)),
+    make('div', 'note', facts.filter(Boolean).join(' · ')),
+    link,
+    lost && make('div', 'note', 'Its other end was not found in the trace.'),
+  );
 }
 
 /** @param {Site} site @param {string} role */
@@ -70,15 +92,27 @@ export function callView(pane, call) {
     ['Where', threadName(call.thread) + (call.host ? ` on ${call.host}` : '')],
     ['Begins', moment(call.begin, 10)],
     ['Takes', duration(length) + (kind === 'unfinished' ? ', and never returned' : '')],
-    ['Polls', call.share < 1 && `${count(call.calls)}, with ${duration(length * call.share)} inside them`],
+    [
+      'Polls',
+      call.share < 1 && `${count(call.calls)}, with ${duration(length * call.share)} inside them`,
+    ],
     ['Inside', call.regions.join(' › ')],
   ];
   const events = call.events.map((event) => eventView(pane, call, event));
   return [
     make('h3', '', kind === 'missing' ? swatched(MISSING) : swatched(site.activity, site.name)),
-    make('dl', '', ...facts.flatMap(([name, value]) => (value ? [make('dt', '', name), make('dd', '', value)] : []))),
-    kind === 'missing' && make('p', 'note', 'Tracing was paused, or these calls were dropped or lost.'),
-    kind === 'code' ? after && siteView(after, `After ${after.name} in`) : siteView(site, 'Called from'),
+    make(
+      'dl',
+      '',
+      ...facts.flatMap(([name, value]) =>
+        value ? [make('dt', '', name), make('dd', '', value)] : [],
+      ),
+    ),
+    kind === 'missing' &&
+      make('p', 'note', 'Tracing was paused, or these calls were dropped or lost.'),
+    kind === 'code'
+      ? after && siteView(after, `After ${after.name} in`)
+      : siteView(site, 'Called from'),
     before && siteView(before, `Until ${before.name} in`),
     events.length > 0 && make('ul', 'events', ...events),
     call.unlisted > 0 && make('p', 'note', `and ${counted(call.unlisted, 'more event')}`),

@@ -15,11 +15,25 @@ function findingView(pane, finding, index) {
   const choose = () => {
     const selection = { ...NO_SELECTION, finding: index };
     const { ranks: kept } = pane.view;
-    if (worst && pane.info.events) pane.reveal(worst, { ...NO_FILTER, ranks: pane.rowOf(worst.stream) < 0 ? '' : kept, ...selection });
+    if (worst && pane.info.events)
+      pane.reveal(worst, {
+        ...NO_FILTER,
+        ranks: pane.rowOf(worst.stream) < 0 ? '' : kept,
+        ...selection,
+      });
     else pane.select(open ? {} : selection);
   };
-  const facts = [seconds && `costs ${duration(seconds * 1e9)}`, gain && `gain up to ${duration(gain * 1e9)}`, ranks];
-  const heading = make('span', '', make('b', '', title ?? text ?? finding.kind), make('span', 'note', facts.filter(Boolean).join(' · ')));
+  const facts = [
+    seconds && `costs ${duration(seconds * 1e9)}`,
+    gain && `gain up to ${duration(gain * 1e9)}`,
+    ranks,
+  ];
+  const heading = make(
+    'span',
+    '',
+    make('b', '', title ?? text ?? finding.kind),
+    make('span', 'note', facts.filter(Boolean).join(' · ')),
+  );
   const opener = button(heading, choose, worst ? 'Zoom to its worst case' : '', 'plain');
   opener.ariaExpanded = String(open);
   const details = [
@@ -27,14 +41,23 @@ function findingView(pane, finding, index) {
     advice && make('p', '', make('b', '', 'Next step: '), advice),
     ...places.map((place) => sourceView(place, place.role && `${place.role}:`)),
   ];
-  return make('li', `finding${fatal ? ' fatal' : ''}${open ? ' open' : ''}`, opener, ...(open ? details : []));
+  return make(
+    'li',
+    `finding${fatal ? ' fatal' : ''}${open ? ' open' : ''}`,
+    opener,
+    ...(open ? details : []),
+  );
 }
 
 /** @param {Pane} pane */
 function findingsView(pane) {
   const { report } = pane;
   const heading = make('h2', '', 'Findings', make('span', 'note', ' for the whole run'));
-  if (!report) return [heading, make('p', 'note', pane.reportError || 'Analysing… The charts work meanwhile.')];
+  if (!report)
+    return [
+      heading,
+      make('p', 'note', pane.reportError || 'Analysing… The charts work meanwhile.'),
+    ];
   return [
     heading,
     make('p', 'verdict', report.verdict),
@@ -54,14 +77,28 @@ function selectionView(pane) {
     button('×', () => pane.select({}), 'Select nothing (Esc)', 'plain'),
   );
   if (call) return [tools, ...callView(pane, call)];
-  return site ? [tools, make('h3', '', swatched(site.activity, site.name)), siteView(site, 'Called from')] : [];
+  return site
+    ? [tools, make('h3', '', swatched(site.activity, site.name)), siteView(site, 'Called from')]
+    : [];
 }
 
 /** @param {Pane} pane @param {number} index @param {Pane[]} panes */
 export function sidebar(pane, index, panes) {
   const selection = make('section', 'selection');
   const findings = make('section', 'findings');
-  const side = make('aside', '', panes.length > 1 && make('div', 'title', make('b', 'letter', 'AB'[index]), make('span', 'facts', pane.view.trace)), selection, findings);
+  const side = make(
+    'aside',
+    '',
+    panes.length > 1 &&
+      make(
+        'div',
+        'title',
+        make('b', 'letter', 'AB'[index]),
+        make('span', 'facts', pane.view.trace),
+      ),
+    selection,
+    findings,
+  );
   /** @type {unknown} */
   let selected;
   let listed = '';

@@ -31,7 +31,10 @@ export function loadBalance(pane) {
       write(pen, moment(tick, step, most), GUTTER - 6, floor - tick * scale, { align: 'right' });
     }
     const gap = width >= 30 ? 8 : width >= 5 ? 1 : 0;
-    const stride = labelStride(width, 14 + Math.min(100, Math.max(...rows.map((row) => pen.measureText(row.labels[0]).width))));
+    const stride = labelStride(
+      width,
+      14 + Math.min(100, Math.max(...rows.map((row) => pen.measureText(row.labels[0]).width))),
+    );
     times.forEach((parts, index) => {
       const left = Math.round(GUTTER + index * width);
       const wide = Math.round(GUTTER + (index + 1) * width) - left - gap;
@@ -41,11 +44,18 @@ export function loadBalance(pane) {
         block(pen, activity, left + gap / 2 - (gap % 2) / 2, top, wide, bottom - top);
         below += ns;
       });
-      if (peaks[index]) block(pen, 'arrow', left + gap / 2, floor - peaks[index] * scale - 1.5, wide, 3);
+      if (peaks[index])
+        block(pen, 'arrow', left + gap / 2, floor - peaks[index] * scale - 1.5, wide, 3);
       if (index % stride === 0)
-        write(pen, rows[index].labels[0], left + width / 2, floor + 12, { align: 'center', room: width * stride - 4 });
+        write(pen, rows[index].labels[0], left + width / 2, floor + 12, {
+          align: 'center',
+          room: width * stride - 4,
+        });
     });
-    write(pen, pane.view.by === 'node' ? 'Node' : 'Rank', GUTTER - 24, floor + 14, { align: 'right', ink: colour('ink') });
+    write(pen, pane.view.by === 'node' ? 'Node' : 'Rank', GUTTER - 24, floor + 14, {
+      align: 'right',
+      ink: colour('ink'),
+    });
     pen.strokeStyle = colour('arrow');
     pen.setLineDash([5, 4]);
     pen.moveTo(GUTTER, floor - mean * scale);
@@ -64,7 +74,10 @@ export function loadBalance(pane) {
     const { units } = rows[index];
     return [
       rowName(rows[index], pane.view.by) + (units > 1 ? `, mean of ${units}` : ''),
-      ...times[index].map((ns, activity) => ns > 0 && swatched(activity, `${ACTIVITIES[activity].name} ${duration(ns)}`)),
+      ...times[index].map(
+        (ns, activity) =>
+          ns > 0 && swatched(activity, `${ACTIVITIES[activity].name} ${duration(ns)}`),
+      ),
       make('i', '', 'Click to show only these'),
     ];
   });
@@ -76,13 +89,16 @@ export function loadBalance(pane) {
     times = profile.balance.map((parts, row) => parts.map((ns) => ns / rows[row].units));
     const [lowest] = profile.functions.toSorted((a, b) => a.activity - b.activity);
     mean = lowest && profile.done === 1 ? lowest.ns / profile.units : 0;
-    peaks = lowest && profile.unitsPerRow > 1 ? profile.peaks.map((most) => most[lowest.activity]) : [];
+    peaks =
+      lowest && profile.unitsPerRow > 1 ? profile.peaks.map((most) => most[lowest.activity]) : [];
     const where = unitName(lowest?.mostOn ?? '', pane.view.by);
     fill(
       caption,
       mean > 0 && swatched(lowest.activity),
-      mean > 0 && `: mean ${duration(mean)} (dashed), most ${duration(lowest.most)} on ${where}. Balance ${share(mean / lowest.most)}. `,
-      profile.unitsPerRow > 1 && `Each bar is the mean of ${counted(profile.unitsPerRow, pane.unit)}; black marks their most.`,
+      mean > 0 &&
+        `: mean ${duration(mean)} (dashed), most ${duration(lowest.most)} on ${where}. Balance ${share(mean / lowest.most)}. `,
+      profile.unitsPerRow > 1 &&
+        `Each bar is the mean of ${counted(profile.unitsPerRow, pane.unit)}; black marks their most.`,
     );
     surface.redraw();
   }

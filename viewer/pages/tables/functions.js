@@ -34,13 +34,21 @@ function totalsByName(profile) {
 
 /** @param {Pane} pane @param {string} name */
 const onlyButton = (pane, name) =>
-  button('only', () => pane.set({ functions: name.replaceAll(',', '?') }), 'Show only this in all charts', 'only');
+  button(
+    'only',
+    () => pane.set({ functions: name.replaceAll(',', '?') }),
+    'Show only this in all charts',
+    'only',
+  );
 
 /** @param {Pane} pane @returns {Tab<Profile>} */
 export function flatProfile(pane) {
   const order = { title: 'Self time', falling: true };
   const element = make('div', 'scrolls');
-  const groupings = [['function', 'By function'], ['group', 'By function group']];
+  const groupings = [
+    ['function', 'By function'],
+    ['group', 'By function group'],
+  ];
   /** @param {Profile} profile */
   function show(profile) {
     const all = sum(profile.functions.map((spread) => spread.ns));
@@ -55,19 +63,48 @@ export function flatProfile(pane) {
       const label = swatched(spread.activity, nameOf(spread));
       const { name } = spread;
       if (!name || !totals.has(name)) return label;
-      const open = button(label, () => pane.set({ tab: 'callers', callee: name }), 'Show its callers', 'link');
+      const open = button(
+        label,
+        () => pane.set({ tab: 'callers', callee: name }),
+        'Show its callers',
+        'link',
+      );
       return make('span', 'named', open, onlyButton(pane, name));
     };
     const table = sortedTable(order, profile.functions, [
       { title: 'Function', text: nameOf, cell: nameCell },
-      { title: 'Self time', value: (spread) => spread.ns, format: duration, bar: (spread) => spread.activity },
+      {
+        title: 'Self time',
+        value: (spread) => spread.ns,
+        format: duration,
+        bar: (spread) => spread.activity,
+      },
       { title: 'Share', value: (spread) => spread.ns / all, format: share },
       ...(nested ? [{ title: 'Total time', value: total, format: duration }] : []),
       { title: 'Calls', value: (spread) => spread.calls || NaN, format: count },
-      { title: 'Per call', value: (spread) => spread.ns / spread.calls, format: duration, className: 'minor' },
-      { title: `Min per ${pane.unit}`, value: (spread) => spread.least, format: duration, className: 'minor' },
-      { title: `Max per ${pane.unit}`, value: (spread) => spread.most, format: duration, className: 'minor' },
-      { title: 'Max on', text: (spread) => unitName(spread.mostOn, pane.view.by), className: 'minor short' },
+      {
+        title: 'Per call',
+        value: (spread) => spread.ns / spread.calls,
+        format: duration,
+        className: 'minor',
+      },
+      {
+        title: `Min per ${pane.unit}`,
+        value: (spread) => spread.least,
+        format: duration,
+        className: 'minor',
+      },
+      {
+        title: `Max per ${pane.unit}`,
+        value: (spread) => spread.most,
+        format: duration,
+        className: 'minor',
+      },
+      {
+        title: 'Max on',
+        text: (spread) => unitName(spread.mostOn, pane.view.by),
+        className: 'minor short',
+      },
     ]);
     const missing = sum(profile.balance.map((times) => times[MISSING]));
     fill(
@@ -76,7 +113,8 @@ export function flatProfile(pane) {
       missing > 0 && make('p', 'note', `A further ${duration(missing)} were not recorded.`),
     );
   }
-  const control = () => chooser(groupings, pane.view.names, (names) => pane.set({ names }), 'Grouping');
+  const control = () =>
+    chooser(groupings, pane.view.names, (names) => pane.set({ names }), 'Grouping');
   return { element, show, control };
 }
 
@@ -88,7 +126,18 @@ function growTree(profile) {
   const branch = (parent, name, place = '', site = -1, activity = 0) => {
     const key = `${parent?.key ?? ''}\n${name} ${place}`;
     const depth = parent ? parent.depth + 1 : 0;
-    const made = parent?.children.get(key) ?? { key, name, place, site, activity, depth, calls: 0, self: 0, total: 0, children: new Map() };
+    const made = parent?.children.get(key) ?? {
+      key,
+      name,
+      place,
+      site,
+      activity,
+      depth,
+      calls: 0,
+      self: 0,
+      total: 0,
+      children: new Map(),
+    };
     parent?.children.set(key, made);
     return made;
   };
@@ -98,7 +147,8 @@ function growTree(profile) {
     let above = branches[parent];
     const callers = activity ? places.map((place) => place.function ?? place.text) : [];
     const inside = callers.indexOf(above.name);
-    for (const caller of callers.slice(0, inside < 0 ? undefined : inside).reverse()) above = branch(above, caller);
+    for (const caller of callers.slice(0, inside < 0 ? undefined : inside).reverse())
+      above = branch(above, caller);
     const { file, line } = places[0] ?? {};
     const place = activity && file ? `${file.replace(/.*\//, '')}:${line}` : '';
     if (node) branches[node] = branch(above, name, place, site, activity);
@@ -124,27 +174,53 @@ export function callTree(pane) {
     /** @param {Branch} branch @returns {Branch[]} */
     const visible = (branch) => [
       branch,
-      ...(isOpen(branch) ? [...branch.children.values()] : []).sort((a, b) => b.total - a.total).flatMap(visible),
+      ...(isOpen(branch) ? [...branch.children.values()] : [])
+        .sort((a, b) => b.total - a.total)
+        .flatMap(visible),
     ];
     /** @param {Branch} branch */
     const nameCell = (branch) => {
-      const toggle = button(isOpen(branch) ? '▾' : '▸', () => {
-        chosen.set(branch.key, !isOpen(branch));
-        show(profile);
-      }, `Open or close ${branch.name}`, 'plain twisty');
+      const toggle = button(
+        isOpen(branch) ? '▾' : '▸',
+        () => {
+          chosen.set(branch.key, !isOpen(branch));
+          show(profile);
+        },
+        `Open or close ${branch.name}`,
+        'plain twisty',
+      );
       toggle.style.marginLeft = `${16 * branch.depth}px`;
       toggle.style.visibility = branch.children.size ? '' : 'hidden';
       const label = branch.site < 0 ? branch.name : swatched(branch.activity, branch.name);
       const { site, place } = branch;
-      return make('span', 'named', toggle, label, place && button(place, () => pane.select({ site }), 'Show the source', 'link place'));
+      return make(
+        'span',
+        'named',
+        toggle,
+        label,
+        place && button(place, () => pane.select({ site }), 'Show the source', 'link place'),
+      );
     };
-    fill(element, plainTable(visible(root), [
-      { title: 'Function', text: (branch) => branch.name, cell: nameCell, className: 'wide' },
-      { title: 'Total time', value: (branch) => branch.total, format: duration, bar: (branch) => branch.activity },
-      { title: 'Share', value: (branch) => branch.total / root.total, format: share },
-      { title: 'Self time', value: (branch) => branch.self || NaN, format: duration, className: 'minor' },
-      { title: 'Calls', value: (branch) => branch.calls || NaN, format: count },
-    ]));
+    fill(
+      element,
+      plainTable(visible(root), [
+        { title: 'Function', text: (branch) => branch.name, cell: nameCell, className: 'wide' },
+        {
+          title: 'Total time',
+          value: (branch) => branch.total,
+          format: duration,
+          bar: (branch) => branch.activity,
+        },
+        { title: 'Share', value: (branch) => branch.total / root.total, format: share },
+        {
+          title: 'Self time',
+          value: (branch) => branch.self || NaN,
+          format: duration,
+          className: 'minor',
+        },
+        { title: 'Calls', value: (branch) => branch.calls || NaN, format: count },
+      ]),
+    );
   }
   return { element, show };
 }
@@ -154,39 +230,82 @@ export function callers(pane) {
   const element = make('div', 'scrolls');
   const order = { title: 'Total time', falling: true };
   /** @param {Profile} profile */
-  const namesOf = (profile) => [...totalsByName(profile)].sort((a, b) => b[1] - a[1]).map(([name]) => name);
+  const namesOf = (profile) =>
+    [...totalsByName(profile)].sort((a, b) => b[1] - a[1]).map(([name]) => name);
   /** @param {string[]} names */
   const calleeAmong = (names) => (names.includes(pane.view.callee) ? pane.view.callee : names[0]);
   /** @param {Profile} profile */
   function show(profile) {
     const callee = calleeAmong(namesOf(profile));
     const totals = totalTimes(profile);
-    const all = profile.nodes.map(([parent, site, calls], node) => ({
-      ...profile.sites[site], site, calls, ns: totals[node], outer: parent ? siteOf(profile, parent).name : '',
-    })).slice(1);
+    const all = profile.nodes
+      .map(([parent, site, calls], node) => ({
+        ...profile.sites[site],
+        site,
+        calls,
+        ns: totals[node],
+        outer: parent ? siteOf(profile, parent).name : '',
+      }))
+      .slice(1);
     /** @param {typeof all} items @param {string} title @param {(item: typeof all[0]) => string} text */
     const table = (items, title, text) => {
       const whole = sum(items.map((item) => item.ns));
-      return items.length > 0 && sortedTable(order, items, [
-        { title, text, className: 'wide', cell: (item) => button(text(item), () => pane.select({ site: item.site }), 'Show the source', 'link') },
-        { title: 'Total time', value: (item) => item.ns, format: duration, bar: (item) => item.activity },
-        { title: 'Share', value: (item) => item.ns / whole, format: share },
-        { title: 'Calls', value: (item) => item.calls, format: count },
-        { title: 'Per call', value: (item) => item.ns / item.calls, format: duration, className: 'minor' },
-      ]);
+      return (
+        items.length > 0 &&
+        sortedTable(order, items, [
+          {
+            title,
+            text,
+            className: 'wide',
+            cell: (item) =>
+              button(text(item), () => pane.select({ site: item.site }), 'Show the source', 'link'),
+          },
+          {
+            title: 'Total time',
+            value: (item) => item.ns,
+            format: duration,
+            bar: (item) => item.activity,
+          },
+          { title: 'Share', value: (item) => item.ns / whole, format: share },
+          { title: 'Calls', value: (item) => item.calls, format: count },
+          {
+            title: 'Per call',
+            value: (item) => item.ns / item.calls,
+            format: duration,
+            className: 'minor',
+          },
+        ])
+      );
     };
     fill(
       element,
       !callee && make('p', 'empty', 'There are no calls here.'),
-      table(all.filter(({ name }) => name === callee), `${callee} is called from`,
-        ({ places, outer }) => (places.map(({ text }) => text).join(' ← ') || 'unknown code') + (outer && `, in ${outer}`)),
-      table(all.filter(({ outer }) => outer === callee), 'It calls', ({ name, places }) => name + (places.length ? `, from ${places[0].text}` : '')),
+      table(
+        all.filter(({ name }) => name === callee),
+        `${callee} is called from`,
+        ({ places, outer }) =>
+          (places.map(({ text }) => text).join(' ← ') || 'unknown code') +
+          (outer && `, in ${outer}`),
+      ),
+      table(
+        all.filter(({ outer }) => outer === callee),
+        'It calls',
+        ({ name, places }) => name + (places.length ? `, from ${places[0].text}` : ''),
+      ),
     );
   }
   /** @param {Profile} profile */
   function control(profile) {
     const names = namesOf(profile);
-    return names.length > 0 && chooser(names.map((name) => [name, name]), calleeAmong(names), (callee) => pane.set({ callee }), 'Function');
+    return (
+      names.length > 0 &&
+      chooser(
+        names.map((name) => [name, name]),
+        calleeAmong(names),
+        (callee) => pane.set({ callee }),
+        'Function',
+      )
+    );
   }
   return { element, show, control };
 }

@@ -26,19 +26,32 @@ function body(items, columns) {
     value && bar ? items.reduce((most, item) => Math.max(most, value(item)), 0) : 0,
   );
   const rows = items.slice(0, MOST_ROWS).map((item) => {
-    const cells = columns.flatMap(({ text, value, format = String, cell, bar, className = '' }, index) => {
-      const amount = value?.(item) ?? NaN;
-      const content = cell?.(item) ?? text?.(item) ?? (Number.isFinite(amount) && format(amount));
-      const shown = make('td', { className: `${value ? 'number' : 'text'} ${className}`, title: text?.(item) ?? '' }, content);
-      if (!bar) return [shown];
-      const drawn = make('div', ACTIVITIES[bar(item)].key);
-      drawn.style.width = `${(100 * amount) / (greatest[index] || 1)}%`;
-      return [shown, make('td', 'bar', drawn)];
-    });
+    const cells = columns.flatMap(
+      ({ text, value, format = String, cell, bar, className = '' }, index) => {
+        const amount = value?.(item) ?? NaN;
+        const content = cell?.(item) ?? text?.(item) ?? (Number.isFinite(amount) && format(amount));
+        const shown = make(
+          'td',
+          { className: `${value ? 'number' : 'text'} ${className}`, title: text?.(item) ?? '' },
+          content,
+        );
+        if (!bar) return [shown];
+        const drawn = make('div', ACTIVITIES[bar(item)].key);
+        drawn.style.width = `${(100 * amount) / (greatest[index] || 1)}%`;
+        return [shown, make('td', 'bar', drawn)];
+      },
+    );
     return make('tr', '', ...cells);
   });
   const more = items.length - MOST_ROWS;
-  if (more > 0) rows.push(make('tr', '', make('td', { className: 'note', colSpan: 99 }, `${counted(more, 'more row')}`)));
+  if (more > 0)
+    rows.push(
+      make(
+        'tr',
+        '',
+        make('td', { className: 'note', colSpan: 99 }, `${counted(more, 'more row')}`),
+      ),
+    );
   return make('tbody', '', ...rows);
 }
 
@@ -53,7 +66,12 @@ function head(columns, title) {
 
 /** @template Item @param {Item[]} items @param {Column<Item>[]} columns */
 export function plainTable(items, columns) {
-  return make('table', '', head(columns, ({ title }) => title), body(items, columns));
+  return make(
+    'table',
+    '',
+    head(columns, ({ title }) => title),
+    body(items, columns),
+  );
 }
 
 /** @template Item @param {Order} order @param {Item[]} items @param {Column<Item>[]} columns */
@@ -68,12 +86,19 @@ export function sortedTable(order, items, columns) {
       order.title = column.title;
       show();
     };
-    return button(column.title + (chosen ? (order.falling ? ' ↓' : ' ↑') : ''), choose, 'Sort', 'plain');
+    return button(
+      column.title + (chosen ? (order.falling ? ' ↓' : ' ↑') : ''),
+      choose,
+      'Sort',
+      'plain',
+    );
   };
   const show = () => {
     const { value, text } = columns.find((column) => column.title === order.title) ?? {};
     const sorted = items.toSorted((a, b) => {
-      const rising = value ? (value(a) || 0) - (value(b) || 0) : (text?.(a).localeCompare(text(b), 'en', { numeric: true }) ?? 0);
+      const rising = value
+        ? (value(a) || 0) - (value(b) || 0)
+        : (text?.(a).localeCompare(text(b), 'en', { numeric: true }) ?? 0);
       return order.falling ? -rising : rising;
     });
     fill(table, head(columns, title), body(sorted, columns));

@@ -22,13 +22,53 @@ export function tabs(pane) {
   const profile = feedOf('profile');
   /** @type {{key: string, title: string, feed?: Feed<any>, tab: Tab<any>, asks?: () => object}[]} */
   const all = [
-    { key: 'functions', title: 'Functions', feed: profile, tab: flatProfile(pane), asks: () => ({ names: pane.view.names }) },
-    { key: 'balance', title: 'Load balance', feed: feedOf('profile'), tab: loadBalance(pane), asks: () => ({ names: 'group', rows: 256 }) },
-    { key: 'tree', title: 'Call tree', feed: profile, tab: callTree(pane), asks: () => ({ names: pane.view.names }) },
-    { key: 'callers', title: 'Callers', feed: profile, tab: callers(pane), asks: () => ({ names: pane.view.names }) },
-    { key: 'messages', title: 'Messages', feed: traffic, tab: messageMatrix(pane), asks: () => ({ rows: 64 }) },
-    { key: 'collectives', title: 'Collectives', feed: traffic, tab: collectiveProfile(pane), asks: () => ({ rows: 64 }) },
-    { key: 'report', title: 'Report', tab: { element: reportTab(pane, () => current().key === 'report'), show() {} } },
+    {
+      key: 'functions',
+      title: 'Functions',
+      feed: profile,
+      tab: flatProfile(pane),
+      asks: () => ({ names: pane.view.names }),
+    },
+    {
+      key: 'balance',
+      title: 'Load balance',
+      feed: feedOf('profile'),
+      tab: loadBalance(pane),
+      asks: () => ({ names: 'group', rows: 256 }),
+    },
+    {
+      key: 'tree',
+      title: 'Call tree',
+      feed: profile,
+      tab: callTree(pane),
+      asks: () => ({ names: pane.view.names }),
+    },
+    {
+      key: 'callers',
+      title: 'Callers',
+      feed: profile,
+      tab: callers(pane),
+      asks: () => ({ names: pane.view.names }),
+    },
+    {
+      key: 'messages',
+      title: 'Messages',
+      feed: traffic,
+      tab: messageMatrix(pane),
+      asks: () => ({ rows: 64 }),
+    },
+    {
+      key: 'collectives',
+      title: 'Collectives',
+      feed: traffic,
+      tab: collectiveProfile(pane),
+      asks: () => ({ rows: 64 }),
+    },
+    {
+      key: 'report',
+      title: 'Report',
+      tab: { element: reportTab(pane, () => current().key === 'report'), show() {} },
+    },
   ].filter(({ feed }) => !feed || pane.info.events);
   const current = () => all.find(({ key }) => key === pane.view.tab) ?? all[0];
 
@@ -42,11 +82,17 @@ export function tabs(pane) {
   });
   const status = make('span', { className: 'note', role: 'status' });
   const control = make('span', 'control');
-  const narrow = button('', () => pane.showOnly(pane.picture?.rows ?? []), 'This counts ranks that the timeline is not showing', 'link narrow');
+  const narrow = button(
+    '',
+    () => pane.showOnly(pane.picture?.rows ?? []),
+    'This counts ranks that the timeline is not showing',
+    'link narrow',
+  );
   const enlarge = button('', () => pane.set({ tall: +!pane.view.tall }), '', 'plain enlarge');
   enlarge.hidden = !pane.info.events;
   const panel = make('div', { className: 'panel', role: 'tabpanel' });
-  if (!pane.info.events) status.append('This trace has totals but no events, so there is no timeline.');
+  if (!pane.info.events)
+    status.append('This trace has totals but no events, so there is no timeline.');
 
   /** @type {unknown[]} */
   let shown = [];
@@ -60,7 +106,8 @@ export function tabs(pane) {
     const done = feed?.done ?? 1;
     panel.classList.toggle('stale', Boolean(feed && (!feed.answers || feed.error)));
     panel.style.setProperty('--done', String(done));
-    if (pane.info.events) fill(status, done > 0 && done < 1 && `Partial: ${Math.floor(100 * done)}% read`);
+    if (pane.info.events)
+      fill(status, done > 0 && done < 1 && `Partial: ${Math.floor(100 * done)}% read`);
     fill(narrow, pane.view.count > 0 && 'Count only the rows above');
     fill(enlarge, pane.view.tall ? '▾' : '▴');
     enlarge.title = enlarge.ariaLabel = pane.view.tall ? 'Show the timeline' : 'Enlarge';
@@ -75,6 +122,14 @@ export function tabs(pane) {
     if (feed?.answer) tab.show(feed.answer);
   }
   pane.follow(update);
-  const bar = make('div', 'tab-bar', make('span', { role: 'tablist' }, ...buttons), status, narrow, control, enlarge);
+  const bar = make(
+    'div',
+    'tab-bar',
+    make('span', { role: 'tablist' }, ...buttons),
+    status,
+    narrow,
+    control,
+    enlarge,
+  );
   return make('div', 'tabs', bar, panel);
 }

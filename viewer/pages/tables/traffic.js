@@ -35,10 +35,16 @@ const metricOf = (metrics, key) => metrics.find((metric) => metric.key === key) 
 
 /** @param {Pane} pane @param {Metric[]} metrics @param {'matrix' | 'operations'} key */
 const metricChooser = (pane, metrics, key) =>
-  chooser(metrics.map((metric) => [metric.key, metric.name]), metricOf(metrics, pane.view[key]).key, (value) => pane.set({ [key]: value }), 'Measure');
+  chooser(
+    metrics.map((metric) => [metric.key, metric.name]),
+    metricOf(metrics, pane.view[key]).key,
+    (value) => pane.set({ [key]: value }),
+    'Measure',
+  );
 
 /** @param {Metric[]} metrics @param {Tally} tally */
-const describeTally = (metrics, tally) => metrics.map(({ name, of, format }) => `${name}: ${format(of(tally))}`);
+const describeTally = (metrics, tally) =>
+  metrics.map(({ name, of, format }) => `${name}: ${format(of(tally))}`);
 
 /** Colours from 0 up, or by logarithm where small values would otherwise all look alike. @param {number[]} values */
 function heatScale(values) {
@@ -46,7 +52,12 @@ function heatScale(values) {
   const least = values.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), most);
   const logarithmic = most > 100 * least;
   /** @param {number} value */
-  const paint = (value) => heat(logarithmic ? Math.log(Math.max(value / least, 1)) / Math.log(most / least) : value / (most || 1));
+  const paint = (value) =>
+    heat(
+      logarithmic
+        ? Math.log(Math.max(value / least, 1)) / Math.log(most / least)
+        : value / (most || 1),
+    );
   return { least: logarithmic ? least : 0, most, logarithmic, paint };
 }
 
@@ -54,12 +65,24 @@ function heatScale(values) {
 function sizeTable({ sizes }) {
   const all = sum(sizes.map(([messages]) => messages));
   const classes = sizes.map(([messages, volume], power) => ({ messages, volume, power }));
-  return plainTable(classes.filter(({ messages }) => messages), [
-    { title: 'Message size', text: ({ power }) => (power ? `from ${bytes(2 ** (power - 1))}` : 'empty'), className: 'short' },
-    { title: 'Messages', value: (size) => size.messages, format: count, bar: () => POINT_TO_POINT },
-    { title: 'Share', value: (size) => size.messages / all, format: share, className: 'minor' },
-    { title: 'Bytes', value: (size) => size.volume, format: bytes },
-  ]);
+  return plainTable(
+    classes.filter(({ messages }) => messages),
+    [
+      {
+        title: 'Message size',
+        text: ({ power }) => (power ? `from ${bytes(2 ** (power - 1))}` : 'empty'),
+        className: 'short',
+      },
+      {
+        title: 'Messages',
+        value: (size) => size.messages,
+        format: count,
+        bar: () => POINT_TO_POINT,
+      },
+      { title: 'Share', value: (size) => size.messages / all, format: share, className: 'minor' },
+      { title: 'Bytes', value: (size) => size.volume, format: bytes },
+    ],
+  );
 }
 
 /** @param {Pane} pane @returns {Tab<Traffic>} */
@@ -67,58 +90,87 @@ export function messageMatrix(pane) {
   /** @type {Traffic | undefined} */
   let traffic;
   const metric = () => metricOf(MESSAGE_METRICS, pane.view.matrix);
-  const pitchFor = (side = 1) => Math.min(WIDEST_CELL, (surface.height - TOP - 8) / side, (surface.width - LEFT - KEY_WIDTH) / side);
+  const pitchFor = (side = 1) =>
+    Math.min(
+      WIDEST_CELL,
+      (surface.height - TOP - 8) / side,
+      (surface.width - LEFT - KEY_WIDTH) / side,
+    );
   /** @param {Traffic} answer @param {Tally} tally */
-  const endsOf = ({ rows }, [index]) => [rows[Math.floor(index / rows.length)], rows[index % rows.length]];
+  const endsOf = ({ rows }, [index]) => [
+    rows[Math.floor(index / rows.length)],
+    rows[index % rows.length],
+  ];
 
-  const surface = new Surface('matrix', 'Message matrix', (pen) => {
-    if (!traffic) return;
-    const { rows, matrix } = traffic;
-    const { of, format } = metric();
-    const scale = heatScale(matrix.map(of));
-    const pitch = pitchFor(rows.length);
-    /** @param {number} index */
-    const edge = (index) => Math.round(index * pitch);
-    const side = edge(rows.length);
-    const gap = pitch >= 10 ? 1 : 0;
-    block(pen, 'shade', LEFT, TOP, side, side);
-    for (const tally of matrix) {
-      const [row, column] = [Math.floor(tally[0] / rows.length), tally[0] % rows.length];
-      pen.fillStyle = scale.paint(of(tally));
-      pen.fillRect(LEFT + edge(column), TOP + edge(row), edge(column + 1) - edge(column) - gap, edge(row + 1) - edge(row) - gap);
-    }
-    const across = labelStride(pitch, 12 + Math.min(80, pen.measureText(rows[rows.length - 1].labels[0]).width));
-    const down = labelStride(pitch, 20);
-    rows.forEach(({ labels: [label] }, index) => {
-      const at = (index + 0.5) * pitch;
-      if (index % across === 0) write(pen, label, LEFT + at, TOP - 8, { align: 'center', room: 80 });
-      if (index % down === 0) write(pen, label, LEFT - 5, TOP + at, { align: 'right', room: LEFT - 22 });
-    });
-    const x = LEFT + side + 10;
-    for (let y = 0; y < side; y++) {
-      pen.fillStyle = heat(1 - y / side);
-      pen.fillRect(x, TOP + y, 10, 1);
-    }
-    write(pen, format(scale.most), x + 14, TOP + 5);
-    write(pen, format(scale.least), x + 14, TOP + side - 5);
-    if (scale.logarithmic) write(pen, 'log scale', x + 14, TOP + side / 2);
-    write(pen, 'Receiver', LEFT + side / 2, 10, { align: 'center', ink: colour('ink') });
-    pen.rotate(-Math.PI / 2);
-    write(pen, 'Sender', -TOP - side / 2, 12, { align: 'center', ink: colour('ink') });
-  }, () => (surface.element.style.width = `${surface.height + LEFT + KEY_WIDTH - TOP}px`));
+  const surface = new Surface(
+    'matrix',
+    'Message matrix',
+    (pen) => {
+      if (!traffic) return;
+      const { rows, matrix } = traffic;
+      const { of, format } = metric();
+      const scale = heatScale(matrix.map(of));
+      const pitch = pitchFor(rows.length);
+      /** @param {number} index */
+      const edge = (index) => Math.round(index * pitch);
+      const side = edge(rows.length);
+      const gap = pitch >= 10 ? 1 : 0;
+      block(pen, 'shade', LEFT, TOP, side, side);
+      for (const tally of matrix) {
+        const [row, column] = [Math.floor(tally[0] / rows.length), tally[0] % rows.length];
+        pen.fillStyle = scale.paint(of(tally));
+        pen.fillRect(
+          LEFT + edge(column),
+          TOP + edge(row),
+          edge(column + 1) - edge(column) - gap,
+          edge(row + 1) - edge(row) - gap,
+        );
+      }
+      const across = labelStride(
+        pitch,
+        12 + Math.min(80, pen.measureText(rows[rows.length - 1].labels[0]).width),
+      );
+      const down = labelStride(pitch, 20);
+      rows.forEach(({ labels: [label] }, index) => {
+        const at = (index + 0.5) * pitch;
+        if (index % across === 0)
+          write(pen, label, LEFT + at, TOP - 8, { align: 'center', room: 80 });
+        if (index % down === 0)
+          write(pen, label, LEFT - 5, TOP + at, { align: 'right', room: LEFT - 22 });
+      });
+      const x = LEFT + side + 10;
+      for (let y = 0; y < side; y++) {
+        pen.fillStyle = heat(1 - y / side);
+        pen.fillRect(x, TOP + y, 10, 1);
+      }
+      write(pen, format(scale.most), x + 14, TOP + 5);
+      write(pen, format(scale.least), x + 14, TOP + side - 5);
+      if (scale.logarithmic) write(pen, 'log scale', x + 14, TOP + side / 2);
+      write(pen, 'Receiver', LEFT + side / 2, 10, { align: 'center', ink: colour('ink') });
+      pen.rotate(-Math.PI / 2);
+      write(pen, 'Sender', -TOP - side / 2, 12, { align: 'center', ink: colour('ink') });
+    },
+    () => (surface.element.style.width = `${surface.height + LEFT + KEY_WIDTH - TOP}px`),
+  );
 
   /** @param {MouseEvent} event */
   function tallyAt(event) {
     const side = traffic?.rows.length ?? 1;
     const { x, y } = surface.locate(event);
     const [row, column] = [y - TOP, x - LEFT].map((at) => Math.floor(at / pitchFor(side)));
-    return column >= 0 && column < side ? traffic?.matrix.find(([index]) => index === row * side + column) : undefined;
+    return column >= 0 && column < side
+      ? traffic?.matrix.find(([index]) => index === row * side + column)
+      : undefined;
   }
   explainOnHover(surface.element, (event) => {
     const tally = tallyAt(event);
     if (!traffic || !tally) return [];
     const names = endsOf(traffic, tally).map((row) => rowName(row, pane.view.by));
-    return [names.join(' → '), ...describeTally(MESSAGE_METRICS, tally), make('i', '', 'Click to show only these')];
+    return [
+      names.join(' → '),
+      ...describeTally(MESSAGE_METRICS, tally),
+      make('i', '', 'Click to show only these'),
+    ];
   });
   surface.element.onclick = (event) => {
     const tally = tallyAt(event);
@@ -133,7 +185,11 @@ export function messageMatrix(pane) {
     const { name, of, format } = metric();
     const busiest = answer.matrix.toSorted((a, b) => of(b) - of(a)).slice(0, 20);
     const pairs = plainTable(busiest, [
-      { title: 'Busiest pairs', text: (tally) => endsOf(answer, tally).map(rowLabel).join(' → '), className: 'short' },
+      {
+        title: 'Busiest pairs',
+        text: (tally) => endsOf(answer, tally).map(rowLabel).join(' → '),
+        className: 'short',
+      },
       { title: name, value: of, format, bar: () => POINT_TO_POINT },
     ]);
     surface.element.hidden = tables.hidden = !busiest.length;
@@ -180,9 +236,18 @@ export function collectiveProfile(pane) {
         format,
         bar: name === 'Time' ? () => COLLECTIVE : undefined,
       })),
-      { title: `${metric.name} by ${unit}, ${range}${unitsPerRow > 1 ? `, ${counted(unitsPerRow, unit)} a bar` : ''}`, cell: strip, className: 'strips' },
+      {
+        title: `${metric.name} by ${unit}, ${range}${unitsPerRow > 1 ? `, ${counted(unitsPerRow, unit)} a bar` : ''}`,
+        cell: strip,
+        className: 'strips',
+      },
     ]);
-    fill(element, used.length ? table : done === 1 && make('p', 'empty', 'There are no collective operations here.'));
+    fill(
+      element,
+      used.length
+        ? table
+        : done === 1 && make('p', 'empty', 'There are no collective operations here.'),
+    );
   }
   return { element, show, control: () => metricChooser(pane, COLLECTIVE_METRICS, 'operations') };
 }

@@ -19,10 +19,18 @@ const threadsIn = (picture) => sum(picture.rows.map((row) => row.threads));
  */
 function drawStack(pen, picture, axis, top, height) {
   const all = 100 * threadsIn(picture);
-  const shares = picture.activity.map((counts) => counts && new Float32Array(counts.map((each) => each / all)));
+  const shares = picture.activity.map(
+    (counts) => counts && new Float32Array(counts.map((each) => each / all)),
+  );
   const left = axis.x(picture.from);
   pen.imageSmoothingEnabled = false;
-  pen.drawImage(bitmapOf(shares, picture.columns, 1, height), left, top, axis.x(picture.to) - left, height);
+  pen.drawImage(
+    bitmapOf(shares, picture.columns, 1, height),
+    left,
+    top,
+    axis.x(picture.to) - left,
+    height,
+  );
 }
 
 /** @param {Pane} pane */
@@ -46,7 +54,10 @@ export function activityChart(pane) {
     const column = columnAt(picture, picture.columns, time);
     const lines = picture.activity.map((values, activity) =>
       values?.[column] && activity !== FILTERED
-        ? swatched(activity, `${ACTIVITIES[activity].name}: ${number(values[column] / 100)} ${noun}`)
+        ? swatched(
+            activity,
+            `${ACTIVITIES[activity].name}: ${number(values[column] / 100)} ${noun}`,
+          )
         : undefined,
     );
     return [`At ${moment(time, pane.span / 1000)}`, ...lines];

@@ -80,7 +80,9 @@ export function markStretch(surface, along, limits, from, describe, choose) {
   surface.element.append(band);
   /** @param {Point} to */
   const ends = (to) =>
-    /** @type {Pair} */ ([from[along], to[along]].map((at) => clamp(at, ...limits)).sort((a, b) => a - b));
+    /** @type {Pair} */ (
+      [from[along], to[along]].map((at) => clamp(at, ...limits)).sort((a, b) => a - b)
+    );
   return {
     move(to) {
       const [low, high] = ends(to);
@@ -99,7 +101,11 @@ export function markStretch(surface, along, limits, from, describe, choose) {
 /** @param {Pane} pane @param {Surface} surface @param {Point} from @param {Pair} shown */
 export function markInterval(pane, surface, from, shown = pane.interval) {
   const { time, right } = axisOf(surface.width, shown);
-  return markStretch(surface, 'x', [GUTTER, right], from,
+  return markStretch(
+    surface,
+    'x',
+    [GUTTER, right],
+    from,
     (low, high) => duration(time(high) - time(low)),
     (low, high) => pane.zoomTo(time(low), time(high)),
   );

@@ -40,7 +40,8 @@ function blend({ data, width, height }, layers) {
     const towards = (2 * busy) / total;
     for (let channel = 0; channel < 3; channel++) {
       let mixed = 0;
-      for (let i = 0; i < others.length; i++) mixed += others[i].shares[cell] * others[i].rgb[channel];
+      for (let i = 0; i < others.length; i++)
+        mixed += others[i].shares[cell] * others[i].rgb[channel];
       mixed = busy ? mixed / busy : 0;
       const pale = PALE[channel];
       const end = towards < 1 ? application[channel] : mixed;
@@ -92,9 +93,14 @@ export function decodePlane(plane) {
  */
 export function bitmapOf(shares, columns, rows, rowHeight) {
   const present = STACKING.filter((activity) => shares[activity]);
-  const layers = calmed(present.flatMap((activity) => shares[activity] ?? []), columns).map(
-    (calm, index) => ({ activity: present[index], shares: calm, rgb: channels(present[index]) }),
-  );
+  const layers = calmed(
+    present.flatMap((activity) => shares[activity] ?? []),
+    columns,
+  ).map((calm, index) => ({
+    activity: present[index],
+    shares: calm,
+    rgb: channels(present[index]),
+  }));
   const stacked = rowHeight >= LEAST_STACKED_HEIGHT;
   const pixelsPerRow = stacked ? Math.round(rowHeight * devicePixelRatio) : 1;
   const image = new ImageData(columns, rows * pixelsPerRow);

@@ -23,7 +23,9 @@ function splitter(resized) {
 export function timeCharts(pane, rows) {
   const keys = make('span', 'keys');
   const note = make('span', 'note');
-  const unrecorded = pane.info.filtered ? 'Calls that the job filtered out look like application time' : '';
+  const unrecorded = pane.info.filtered
+    ? 'Calls that the job filtered out look like application time'
+    : '';
   const timeline = new Timeline(pane, (text) => {
     note.textContent = note.title = [text, unrecorded].filter(Boolean).join(' · ');
   }).surface.element;

@@ -44,7 +44,10 @@ function drawCounter(pen, axis, answer, index) {
   });
   /** @type {{align: 'right', room: number}} */
   const style = { align: 'right', room: GUTTER - 10 };
-  write(pen, name.replace(/.*:/, ''), GUTTER - 6, top + height / 2, { ...style, ink: colour('ink') });
+  write(pen, name.replace(/.*:/, ''), GUTTER - 6, top + height / 2, {
+    ...style,
+    ink: colour('ink'),
+  });
   if (!known.length) return;
   write(pen, number(most), GUTTER - 6, top + 3, style);
   write(pen, number(least), GUTTER - 6, top + height - 2, style);
@@ -53,10 +56,14 @@ function drawCounter(pen, axis, answer, index) {
 /** @param {import('../pane.js').Pane} pane */
 export function counterCharts(pane) {
   /** @type {Feed<Counters>} */
-  const feed = new Feed('counters', () => {
-    surface.element.style.height = `${Math.max(1, feed.answer?.counters.length ?? 0) * LANE}px`;
-    surface.redraw();
-  }, 60);
+  const feed = new Feed(
+    'counters',
+    () => {
+      surface.element.style.height = `${Math.max(1, feed.answer?.counters.length ?? 0) * LANE}px`;
+      surface.redraw();
+    },
+    60,
+  );
   const ask = () => {
     const { trace, from, to, by, ranks } = pane.question;
     const { first, count } = pane.view;
@@ -70,10 +77,13 @@ export function counterCharts(pane) {
     const axis = axisOf(width, pane.interval);
     answer?.counters.forEach((_, index) => drawCounter(pen, axis, answer, index));
     const note =
-      feed.done < 1 && feed.answers ? `Reading counters: ${Math.floor(100 * feed.done)}%`
-      : answer?.more ? `Only the first ${answer.counters.length} counters are shown`
-      : answer?.counters.length === 0 ? 'These rows have no counters by this time'
-      : '';
+      feed.done < 1 && feed.answers
+        ? `Reading counters: ${Math.floor(100 * feed.done)}%`
+        : answer?.more
+          ? `Only the first ${answer.counters.length} counters are shown`
+          : answer?.counters.length === 0
+            ? 'These rows have no counters by this time'
+            : '';
     write(pen, note, axis.right, 12, { align: 'right' });
   };
   const surface = new Surface('counter-lanes', 'Counters', draw, ask);

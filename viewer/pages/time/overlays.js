@@ -153,7 +153,9 @@ export function drawSelection(pen, pane, layout) {
   const marked = call ?? pane.report?.findings[pane.view.finding]?.worst;
   const row = marked ? pane.rowOf(marked.stream) : -1;
   if (!marked || row < 0) return;
-  const [left, right] = [marked.begin, marked.end].map((time) => clamp(axis.x(time), 0, axis.right + 9));
+  const [left, right] = [marked.begin, marked.end].map((time) =>
+    clamp(axis.x(time), 0, axis.right + 9),
+  );
   pen.beginPath();
   pen.rect(left, top(row) + 1, Math.max(right - left, 1), Math.max(height - 2, 1));
   for (const { kind, partner, tag } of call?.events ?? []) {

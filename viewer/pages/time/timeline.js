@@ -4,7 +4,16 @@ import { labelStride, Surface, write } from '../canvas.js';
 import { clamp, explainOnHover, sum } from '../dom.js';
 import { bytes, counted, duration, rowLabel, rowName, share } from '../format.js';
 import { ACTIVITIES, colour, swatched } from '../palette.js';
-import { axisOf, clipped, columnAt, dragTime, GUTTER, markStretch, onDrag, onWheel } from './axis.js';
+import {
+  axisOf,
+  clipped,
+  columnAt,
+  dragTime,
+  GUTTER,
+  markStretch,
+  onDrag,
+  onWheel,
+} from './axis.js';
 import { bitmapOf, decodePlane, LEAST_STACKED_HEIGHT, sharesAt } from './bitmap.js';
 import * as overlays from './overlays.js';
 
@@ -35,7 +44,12 @@ export class Timeline {
       pane.errors.set('timeline', this.feed.error);
       pane.set({});
     });
-    this.surface = new Surface('timeline', 'Event timeline', (pen) => this.#draw(pen), () => this.#ask());
+    this.surface = new Surface(
+      'timeline',
+      'Event timeline',
+      (pen) => this.#draw(pen),
+      () => this.#ask(),
+    );
     const { element } = this.surface;
     element.tabIndex = 0;
     element.ondblclick = async (event) => {
@@ -43,7 +57,11 @@ export class Timeline {
       if (call) pane.reveal(call);
     };
     onWheel(pane, this.surface, (at, factor) => pane.zoomRows(factor, this.#rowFraction(at.y)));
-    onDrag(this.surface, (from, event) => this.#drag(from, event), (at) => this.#click(at));
+    onDrag(
+      this.surface,
+      (from, event) => this.#drag(from, event),
+      (at) => this.#click(at),
+    );
     explainOnHover(element, (event) => this.#explain(this.surface.locate(event)));
     pane.follow(() => {
       this.#ask();
@@ -56,7 +74,9 @@ export class Timeline {
     const { first, count } = pane.view;
     const rows = Math.max(1, Math.floor(surface.height / LEAST_ROW_PITCH));
     const plot = axisOf(surface.width, pane.interval).plot;
-    const columns = Math.round(Math.min(plot, MOST_CELLS / Math.min(rows, count || pane.info.threads)));
+    const columns = Math.round(
+      Math.min(plot, MOST_CELLS / Math.min(rows, count || pane.info.threads)),
+    );
     const question = { ...pane.question, first, count: count || undefined, rows, columns };
     const hasPath = Boolean(pane.view.path && pane.report?.hasPath);
     this.feed.ask(pane.closed || !surface.width ? undefined : question, hasPath && !this.#hadPath);
@@ -71,7 +91,13 @@ export class Timeline {
     /** @param {number} row */
     const top = (row) => Math.round(2 + row * pitch);
     const axis = axisOf(this.surface.width, this.pane.interval);
-    return { axis, pitch, height: Math.round(height) || 1, top, middle: (row) => top(row) + height / 2 };
+    return {
+      axis,
+      pitch,
+      height: Math.round(height) || 1,
+      top,
+      middle: (row) => top(row) + height / 2,
+    };
   }
 
   /** @param {number} y */
@@ -83,7 +109,16 @@ export class Timeline {
   #drawRows(pen, picture, { axis, pitch, height, top }) {
     const key = `${height} ${colour('paper')}`;
     if (this.#bitmap?.picture !== picture || this.#bitmap.key !== key)
-      this.#bitmap = { picture, key, canvas: bitmapOf(picture.planes.map(decodePlane), picture.columns, picture.rows.length, height) };
+      this.#bitmap = {
+        picture,
+        key,
+        canvas: bitmapOf(
+          picture.planes.map(decodePlane),
+          picture.columns,
+          picture.rows.length,
+          height,
+        ),
+      };
     const { canvas } = this.#bitmap;
     const left = axis.x(picture.from);
     const width = axis.x(picture.to) - left;
@@ -93,8 +128,17 @@ export class Timeline {
     if (pitch < 8) pen.drawImage(canvas, left, top(0), width, top(rows) - top(0));
     else
       for (let row = 0; row < rows; row++)
-        pen.drawImage(canvas, 0, row * tall, canvas.width, tall, left, top(row), width,
-          top(row + 1) - top(row) - Math.round(pitch - height));
+        pen.drawImage(
+          canvas,
+          0,
+          row * tall,
+          canvas.width,
+          tall,
+          left,
+          top(row),
+          width,
+          top(row + 1) - top(row) - Math.round(pitch - height),
+        );
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {Picture} picture @param {overlays.Layout} layout */
@@ -133,11 +177,17 @@ export class Timeline {
     const { done } = this.feed;
     const hidden = [messages > 1 && 'messages', collectives > 1 && 'collectives'].filter(Boolean);
     const remedy = sum(picture.rows.map((row) => row.threads)) > 256 ? 'Click a row' : 'Zoom in';
+    const pathStep = (view.path && pane.report?.pathStep) || 0;
     const notes = [
-      picture.unitsPerRow > 1 && `Each row is ${counted(picture.unitsPerRow, pane.unit)}: click one to open it`,
+      pathStep > pane.span / 200 && `The path may lack visits under ${duration(pathStep)}`,
+      picture.unitsPerRow > 1 &&
+        `Each row is ${counted(picture.unitsPerRow, pane.unit)}: click one to open it`,
       layout.height < LEAST_STACKED_HEIGHT && 'Pale is a mix',
       done < 1 && picture.done < 1 && `Sharpening: ${Math.floor(100 * done)}%`,
-      picture.done === 1 && picture.unitsPerRow === 1 && hidden.length && `${remedy} to see ${hidden.join(' and ')}`,
+      picture.done === 1 &&
+        picture.unitsPerRow === 1 &&
+        hidden.length &&
+        `${remedy} to see ${hidden.join(' and ')}`,
     ];
     this.tell(notes.filter(Boolean).join(' · '));
     this.surface.element.dataset.shown = `${picture.from} ${picture.to} ${picture.done}`;
@@ -153,7 +203,11 @@ export class Timeline {
         const start = Math.floor(count * this.#rowFraction(low));
         return [first + start, Math.ceil(count * this.#rowFraction(high)) - start];
       };
-      return markStretch(surface, 'y', [0, surface.height], from,
+      return markStretch(
+        surface,
+        'y',
+        [0, surface.height],
+        from,
         (low, high) => counted(units(low, high)[1], pane.unit),
         (low, high) => pane.showRows(...units(low, high)),
       );
@@ -213,15 +267,29 @@ export class Timeline {
     const message = overlays.messageNear(this.#arrows, this.#layout, at);
     if (message) {
       const [sendRow, sent, receiveRow, received, size, tag] = message;
-      const [sender, receiver] = [sendRow, receiveRow].map((end) => rowName(picture.rows[end], view.by));
-      return [`${sender} → ${receiver}`, `${bytes(size)}, tag ${tag}`, `received after ${duration(received - sent)}`];
+      const [sender, receiver] = [sendRow, receiveRow].map((end) =>
+        rowName(picture.rows[end], view.by),
+      );
+      return [
+        `${sender} → ${receiver}`,
+        `${bytes(size)}, tag ${tag}`,
+        `received after ${duration(received - sent)}`,
+      ];
     }
     const time = this.#layout.axis.time(at.x);
-    const label = picture.labels.find(([owner, begin, end]) => owner === index && begin <= time && time <= end);
-    if (label) return [name, swatched(label[4], `${picture.names[label[3]]}, ${duration(label[2] - label[1])}`)];
+    const label = picture.labels.find(
+      ([owner, begin, end]) => owner === index && begin <= time && time <= end,
+    );
+    if (label)
+      return [
+        name,
+        swatched(label[4], `${picture.names[label[3]]}, ${duration(label[2] - label[1])}`),
+      ];
     const shares = sharesAt(picture, index, columnAt(picture, picture.columns, time));
     const lines = shares.map(
-      (part, activity) => part > 0 && swatched(activity, `${ACTIVITIES[activity].name} ${share(part).replace(/\.\d/, '')}`),
+      (part, activity) =>
+        part > 0 &&
+        swatched(activity, `${ACTIVITIES[activity].name} ${share(part).replace(/\.\d/, '')}`),
     );
     return [name, ...lines];
   }
