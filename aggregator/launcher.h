@@ -5,16 +5,15 @@
 #pragma once
 
 #include "common/failure.h"
+#include "trace/arena.h"
 
 #include <stdint.h>
 #include <sys/types.h>
 
 /* The run's name, the same on all nodes. Slurm passes SLURM_* on even under --export=NONE. */
 #define RUN_ID_VARIABLE "SLURM_ITAC_RUN_ID"
-/* For a host's tasks: "FD:INODE" of the inherited shared memory. See host_task_variable. */
+/* For a host's tasks: "FD:INODE:PID" of the inherited shared memory. See host_task_variable. */
 #define ARENA_VARIABLE "ITAC_ARENA"
-
-enum { RUN_ID_SIZE = 64 };
 
 void run_id_generate(char id[RUN_ID_SIZE]);
 
@@ -26,7 +25,7 @@ struct launch {
     char *const *environment;
     mode_t umask;
     int node_index, node_count; /* over the whole step; a count of 0 if unknown */
-    bool quiet_if_unused;       /* do not say that no rank was traced */
+    bool quiet_if_unused;       /* say nothing if no rank was traced */
 
     bool become_user; /* from root, for good */
     uid_t uid;
@@ -39,7 +38,8 @@ struct host {
     int arena;      /* the sealed memfd */
     int control[2]; /* our end, and the aggregator's until it has started */
     uint64_t inode; /* of the arena */
-    pid_t aggregator;
+    pid_t owner;
+    pid_t aggregator; /* its process group */
 };
 
 /* Makes the shared memory and the control socket. All descriptors are close-on-exec. */
@@ -61,6 +61,6 @@ void host_finish(struct host *host, const struct launch *launch, int timeout_ms,
                  void (*say)(const char *line));
 
 /* The fallback, for srun's exit hook and `itac run`, as the user: if the run has a folder but no
- * node wrote its report, does so now. Says nothing otherwise. Returns whether it had to. */
-bool run_finish_unreported(const struct launch *launch, int timeout_ms,
+ * node wrote its report, does so now. If it has none, says that no rank was traced. */
+void run_finish_unreported(const struct launch *launch, int timeout_ms,
                            void (*say)(const char *line));

@@ -56,7 +56,7 @@ struct builder *builder_create(const struct builder_options *options, struct fai
     char *name = format_text("%s", builder->totals.host[0] ? builder->totals.host : "node");
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '_';
-    builder->writer = writer_open(options->folder, name, UINT64_MAX);
+    builder->writer = writer_open(options->folder, name);
     free(name);
     return builder;
 }
@@ -196,7 +196,8 @@ static void write_blocks(struct builder *builder, size_t least_size)
 {
     if (builder->blocks.count < least_size)
         return;
-    builder->failed |= !writer_append(builder->writer, &builder->blocks, &builder->failure);
+    builder->failed |=
+        !writer_append(builder->writer, &builder->blocks, UINT64_MAX, &builder->failure);
     builder->blocks.count = 0;
 }
 

@@ -9,6 +9,7 @@ enum { BACKWARD_UNITS_FORGIVEN = 100000 };
 
 struct site_sum {
     uint64_t calls, units;
+    bool present; /* without a call, as a counter is */
 };
 
 struct encoder {
@@ -69,7 +70,7 @@ static void move_sums_to_overview(struct encoder *encoder)
 {
     for (size_t site = 0; site < encoder->sums.count; site++) {
         struct site_sum *sum = &encoder->sums.items[site];
-        if (sum->calls)
+        if (sum->calls || sum->present)
             *ARRAY_ADD(encoder->overview.sites) =
                 (struct stored_site){(uint32_t)site, sum->calls, sum->units};
         *sum = (struct site_sum){0};
@@ -231,6 +232,7 @@ static size_t encode_run(struct encoder *encoder, const struct record *records, 
         uint64_t calls = !(flags & EVENT_CONTINUES);
         if (UNLIKELY(kind >= EVENT_POLLS || (flags & EVENT_CLOSES))) {
             calls = event_calls(kind, flags, high[0]);
+            ARRAY_AT(encoder->sums, site)->present = true;
             follow_nesting(encoder, record);
             if (kind == EVENT_POLLS) {
                 duration = units_of(encoder, record->bytes);

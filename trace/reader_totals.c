@@ -16,7 +16,7 @@ static void fill_usage(const struct trace *trace, const struct node_internals *n
                                              : 0;
         /* A node that was lost may have written events after its last totals. */
         uint64_t calls = MAX(row->totals.calls, recorded);
-        if (!calls && !row->totals.time)
+        if (!calls && !row->totals.time && !row->totals.bytes)
             continue;
         *ARRAY_ADD(usage->sites) = (struct site_usage){
             .site = own->sites[site],

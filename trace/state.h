@@ -65,7 +65,10 @@ enum process_flag {
     PROCESS_ABORTED = 1 << 3,  /* called MPI_Abort, with abort_code */
     PROCESS_EXITING = 1 << 4,  /* reached exit() */
     PROCESS_NO_MPI = 1 << 5,
-    PROCESS_FILTERED = 1 << 6, /* some calls are kept out of the trace on purpose */
+    PROCESS_FILTERED = 1 << 6,       /* some calls are kept out of the trace on purpose */
+    PROCESS_THREADS_MISSED = 1 << 7, /* there was no memory for some thread: totals lack it */
+    PROCESS_OTHERS_BUSY =
+        1 << 8, /* a thread that is not in MPI has run of late, and may yet call */
 };
 
 struct process_state {

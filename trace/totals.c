@@ -3,7 +3,7 @@
 #include "trace/block.h"
 #include "trace/functions.h"
 
-enum { SITE_LIMIT = 1 << 16 };
+enum { STORED_SITE_LIMIT = 1 << 16 };
 
 static void encode_process(const struct process_totals *process, struct buffer *out)
 {
@@ -58,7 +58,7 @@ static void decode_stream(struct stream_totals *stream, size_t text_size, struct
     stream->id = (uint32_t)span_number(bytes);
     span_words(bytes, &stream->state, sizeof stream->state);
     size_t count = span_count(bytes, 3);
-    bytes->failed |= count > SITE_LIMIT;
+    bytes->failed |= count > STORED_SITE_LIMIT;
     for (size_t site = 0; site < count && !bytes->failed; site++) {
         struct site_row *row = ARRAY_ADD(stream->sites);
         span_words(bytes, &row->definition, sizeof row->definition);

@@ -37,6 +37,11 @@ static uint64_t pair_key(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
+static uint64_t position_key(unsigned type, uint16_t subject, uint32_t owner)
+{
+    return pair_key(type << 16 | subject, owner);
+}
+
 static void count_recorded(struct writer *writer, struct output *file,
                            const struct block_header *header)
 {
@@ -58,7 +63,7 @@ static void resume(struct writer *writer, int which)
     map_free(&file->recorded);
     ARRAY_EACH (entry, list) {
         const struct block_header *header = &entry->header;
-        uint64_t key = pair_key(header->type, header->owner);
+        uint64_t key = position_key(header->type, header->subject, header->owner);
         if (header->count)
             map_put(&writer->positions, key,
                     MAX(map_get(&writer->positions, key), header->first + header->count));
@@ -79,11 +84,10 @@ static void resume(struct writer *writer, int which)
     ARRAY_FREE(scratch);
 }
 
-struct writer *writer_open(const char *folder, const char *node_name, uint64_t size_limit)
+struct writer *writer_open(const char *folder, const char *node_name)
 {
     struct writer *writer = allocate(1, sizeof *writer);
     writer->totals_path = format_text("%s/%s" TOTALS_SUFFIX, folder, node_name);
-    writer->size_limit = size_limit;
     for (int which = 0; which < NODE_FILES; which++) {
         struct output *file = &writer->files[which];
         file->path = format_text("%s/%s%s", folder, node_name, node_file_suffixes[which]);
@@ -97,9 +101,10 @@ struct writer *writer_open(const char *folder, const char *node_name, uint64_t s
     return writer;
 }
 
-uint64_t writer_position(const struct writer *writer, enum block_type type, uint32_t owner)
+uint64_t writer_position(const struct writer *writer, enum block_type type, uint16_t subject,
+                         uint32_t owner)
 {
-    return map_get(&writer->positions, pair_key(type, owner));
+    return map_get(&writer->positions, position_key(type, subject, owner));
 }
 
 static bool note_failure(struct writer *writer, const struct output *file, struct failure *why)
@@ -182,8 +187,10 @@ static void add_block(struct writer *writer, const struct block_header *header,
         add_index(writer);
 }
 
-bool writer_append(struct writer *writer, const struct buffer *blocks, struct failure *why)
+bool writer_append(struct writer *writer, const struct buffer *blocks, uint64_t size_limit,
+                   struct failure *why)
 {
+    writer->size_limit = size_limit;
     for (size_t at = 0; at < blocks->count;) {
         struct block_header header;
         memcpy(&header, blocks->items + at, sizeof header);
@@ -244,7 +251,7 @@ bool writer_store_totals(struct writer *writer, struct node_totals *totals, stru
     /* A copy in the node's file lets that be read alone. Sites come ever more rarely. */
     if (writer->files[HEAD_FILE].size && (finished || sites > writer->sites_embedded * 5 / 4)) {
         totals_encode(totals, &block);
-        stored &= writer_append(writer, &block, why);
+        stored &= writer_append(writer, &block, writer->size_limit, why);
         writer->sites_embedded = sites;
     }
     if (finished) {

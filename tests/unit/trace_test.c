@@ -233,13 +233,13 @@ TEST_ROUNDS(the_size_limit_keeps_the_start_and_the_end, 4)
 
     uint64_t limit = 100000 + below(100000);
     ck_assert(folder_make_all("limited"));
-    struct writer *writer = writer_open("limited", "n1", limit);
+    struct writer *writer = writer_open("limited", "n1");
     struct encoder *encoder = encoder_create(0, 1, 0);
     struct buffer blocks = {0};
     encoder_limit_blocks(encoder, 200);
     ck_assert_uint_eq(encoder_add(encoder, given.items, given.count, UINT64_MAX, &blocks), 0);
     encoder_flush(encoder, &blocks);
-    ck_assert(writer_append(writer, &blocks, NULL));
+    ck_assert(writer_append(writer, &blocks, limit, NULL));
     ck_assert(writer_store_totals(writer, &totals, NULL));
 
     struct trace *trace = open_indexed("limited");
