@@ -2,29 +2,9 @@
  * a time: survey.c finds out what OTF2 tells only later, and then events.c builds the trace. */
 #pragma once
 
-#include "common/map.h"
 #include "summarizer/import/otf2.h"
+#include "summarizer/import/table.h"
 #include "trace/builder.h"
-
-/* Items by OTF2's references, which may be sparse. The macros evaluate `table` more than once. */
-#define TABLE(type)                                                                                \
-    struct {                                                                                       \
-        type *items;                                                                               \
-        size_t count, capacity;                                                                    \
-        struct map index;                                                                          \
-    }
-#define TABLE_ADD(table, key) (map_put(&(table).index, key, (table).count + 1), ARRAY_ADD(table))
-#define TABLE_FIND(table, key)                                                                     \
-    ({                                                                                             \
-        uint64_t found_at = map_get(&(table).index, key);                                          \
-        found_at ? &(table).items[found_at - 1] : NULL;                                            \
-    })
-#define TABLE_FREE(table) (map_free(&(table).index), ARRAY_FREE(table))
-
-ALWAYS_INLINE uint64_t key_of(uint32_t kind, uint32_t reference)
-{
-    return (uint64_t)kind << 32 | reference;
-}
 
 struct region {
     OTF2_StringRef name, file;
@@ -136,7 +116,7 @@ struct archive {
     uint64_t realtime_ns; /* at first_tick, or OTF2_UNDEFINED_TIMESTAMP */
     uint64_t earliest_tick;
     bool saw_events;
-    OTF2_AttributeRef place_attribute, caller_attribute, calls_attribute;
+    OTF2_AttributeRef known_attributes[ATTRIBUTE_COUNT];
     OTF2_StringRef program;
 
     TABLE(char *) strings;

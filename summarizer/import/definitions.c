@@ -323,9 +323,8 @@ bool archive_open(struct archive *archive, const char *anchor, struct failure *w
         return fail(why, "%s defines no clock or no processes", anchor);
     read_local_definitions(archive);
     name_regions(archive);
-    archive->place_attribute = attribute_named(archive, ATTRIBUTE_PLACE);
-    archive->caller_attribute = attribute_named(archive, ATTRIBUTE_CALLER);
-    archive->calls_attribute = attribute_named(archive, ATTRIBUTE_CALLS);
+    for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+        archive->known_attributes[i] = attribute_named(archive, attribute_table[i].name);
     archive_find_members(archive);
     return OTF2_Reader_OpenEvtFiles(archive->reader) == OTF2_SUCCESS ||
            fail(why, "cannot open the events of %s", anchor);

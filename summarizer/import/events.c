@@ -65,6 +65,37 @@ static struct import *begin_event(void *data, OTF2_LocationRef location, OTF2_Ti
     return import;
 }
 
+static void declare(struct import *import, struct membership *membership)
+{
+    const struct context *context = &import->archive->contexts.items[membership->context];
+    if (context->kind == COMM_WORLD) {
+        membership->own_comm = WORLD_COMM_ID;
+        return;
+    }
+    struct comm_definition definition = {
+        .kind = context->kind == COMM_GROUPED && !context->members ? COMM_SELF : context->kind,
+        .order = membership->context,
+        .salt = context->members ? 0 : import->process,
+        .created = 1,
+        .rank = membership->rank,
+        .size = context->sizes[membership->side],
+        .remote_size = context->sizes[!membership->side],
+        .side = membership->side,
+    };
+    membership->own_comm = builder_add_comm(import->builder, import->built_process, definition,
+                                            archive_text(import->archive, context->name));
+}
+
+static struct membership *membership_of(struct import *import, enum comm_kind kind,
+                                        uint32_t reference)
+{
+    struct membership *membership =
+        archive_membership(import->archive, import->process, kind, reference);
+    if (membership && !membership->own_comm)
+        declare(import, membership);
+    return membership;
+}
+
 struct site_name {
     enum function_id function;
     OTF2_StringRef name, file;
@@ -111,22 +142,36 @@ static void set_place(const struct archive *archive, struct site_name *site, uin
     }
 }
 
+/* All of ours have 32 bits. Those that the list lacks are OTF2_UNDEFINED_UINT32. */
 static void read_attributes(const struct archive *archive, const OTF2_AttributeList *list,
-                            struct site_name *site, struct open_call *call)
+                            uint32_t values[ATTRIBUTE_COUNT])
 {
+    memset(values, 0xff, ATTRIBUTE_COUNT * sizeof *values);
     for (uint32_t i = OTF2_AttributeList_GetNumberOfElements(list); i-- > 0;) {
         OTF2_AttributeRef attribute;
         OTF2_Type type;
         OTF2_AttributeValue value;
         OTF2_AttributeList_GetAttributeByIndex(list, i, &attribute, &type, &value);
-        if (attribute == archive->place_attribute && type == OTF2_TYPE_SOURCE_CODE_LOCATION)
-            set_place(archive, site, value.sourceCodeLocationRef);
-        else if (attribute == archive->calls_attribute && type == OTF2_TYPE_UINT32)
-            call->calls = value.uint32;
-        else if (attribute == archive->caller_attribute && type == OTF2_TYPE_STRING &&
-                 site->function != FUNCTION_REGION)
-            site->name = value.stringRef;
+        for (int known = 0; known < ATTRIBUTE_COUNT; known++)
+            if (attribute == archive->known_attributes[known] &&
+                type == attribute_table[known].type)
+                values[known] = value.uint32;
     }
+}
+
+static void add_probe(struct import *import, const uint32_t attributes[ATTRIBUTE_COUNT])
+{
+    struct membership *membership =
+        membership_of(import, COMM_GROUPED, attributes[ATTRIBUTE_PROBED_COMM]);
+    if (membership)
+        assembler_add_part(&import->thread->assembler,
+                           (struct record){
+                               .kind = EVENT_PROBE,
+                               .comm = membership->own_comm,
+                               .peer = archive_peer(import->archive, membership,
+                                                    attributes[ATTRIBUTE_PROBED_SENDER]),
+                               .tag = (int32_t)attributes[ATTRIBUTE_PROBED_TAG],
+                           });
 }
 
 static OTF2_CallbackCode enter(struct import *import, OTF2_RegionRef reference,
@@ -145,9 +190,18 @@ static OTF2_CallbackCode enter(struct import *import, OTF2_RegionRef reference,
     } else if (region->function != FUNCTION_REGION) {
         site = call_from(current_region(import), region->function);
     }
-    read_attributes(archive, list, &site, &call);
+    uint32_t attributes[ATTRIBUTE_COUNT];
+    read_attributes(archive, list, attributes);
+    set_place(archive, &site, attributes[ATTRIBUTE_PLACE]);
+    if (attributes[ATTRIBUTE_CALLER] != OTF2_UNDEFINED_UINT32 && call.function != FUNCTION_REGION)
+        site.name = attributes[ATTRIBUTE_CALLER];
+    if (attributes[ATTRIBUTE_CALLS] != OTF2_UNDEFINED_UINT32)
+        call.calls = attributes[ATTRIBUTE_CALLS];
     call.site = site_of(import, site);
     assembler_enter(&import->thread->assembler, call);
+    if (attributes[ATTRIBUTE_PROBED_COMM] != OTF2_UNDEFINED_UINT32 &&
+        call.function != FUNCTION_REGION)
+        add_probe(import, attributes);
     archive->shortfalls.blind_exchanges +=
         archive->shortfalls.from_eztrace &&
         function_table[call.function].pattern == PATTERN_SEND_RECEIVE;
@@ -229,37 +283,6 @@ static struct open_request close_request(struct import *import, uint64_t request
     if (both)
         *ARRAY_ADD(import->free_ids) = (uint32_t)both;
     return (struct open_request){.id = (uint32_t)both, .number = (uint32_t)(both >> 32)};
-}
-
-static void declare(struct import *import, struct membership *membership)
-{
-    const struct context *context = &import->archive->contexts.items[membership->context];
-    if (context->kind == COMM_WORLD) {
-        membership->own_comm = WORLD_COMM_ID;
-        return;
-    }
-    struct comm_definition definition = {
-        .kind = context->kind == COMM_GROUPED && !context->members ? COMM_SELF : context->kind,
-        .order = membership->context,
-        .salt = context->members ? 0 : import->process,
-        .created = 1,
-        .rank = membership->rank,
-        .size = context->sizes[membership->side],
-        .remote_size = context->sizes[!membership->side],
-        .side = membership->side,
-    };
-    membership->own_comm = builder_add_comm(import->builder, import->built_process, definition,
-                                            archive_text(import->archive, context->name));
-}
-
-static struct membership *membership_of(struct import *import, enum comm_kind kind,
-                                        uint32_t reference)
-{
-    struct membership *membership =
-        archive_membership(import->archive, import->process, kind, reference);
-    if (membership && !membership->own_comm)
-        declare(import, membership);
-    return membership;
 }
 
 /* Gives EVENT_CALL if there is no such peer, as for MPI_PROC_NULL. A `number` of 0 is the next. */

@@ -2,6 +2,16 @@
 
 #include <stdio.h>
 
+const struct attribute_info attribute_table[ATTRIBUTE_COUNT] = {
+    [ATTRIBUTE_PLACE] = {"SOURCE_CODE_LOCATION", "Where the call was made",
+                         OTF2_TYPE_SOURCE_CODE_LOCATION},
+    [ATTRIBUTE_CALLER] = {"CALLER", "The function that made the call", OTF2_TYPE_STRING},
+    [ATTRIBUTE_CALLS] = {"CALLS", "How many failed polls this call stands for", OTF2_TYPE_UINT32},
+    [ATTRIBUTE_PROBED_COMM] = {"PROBED_COMMUNICATOR", "Of the message found", OTF2_TYPE_COMM},
+    [ATTRIBUTE_PROBED_SENDER] = {"PROBED_SENDER", "Of the message found", OTF2_TYPE_UINT32},
+    [ATTRIBUTE_PROBED_TAG] = {"PROBED_TAG", "Of the message found", OTF2_TYPE_UINT32},
+};
+
 static _Thread_local const char *first_error;
 
 static OTF2_ErrorCode keep_error(void *context, const char *file, uint64_t line,

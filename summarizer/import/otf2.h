@@ -3,10 +3,21 @@
 
 #include <otf2/otf2.h>
 
-/* Attributes of an ENTER. Score-P defines the first too. */
-#define ATTRIBUTE_PLACE "SOURCE_CODE_LOCATION"
-#define ATTRIBUTE_CALLER "CALLER"
-#define ATTRIBUTE_CALLS "CALLS" /* it stands for this many failed polls */
+/* Attributes of an ENTER, for what OTF2 has no record of its own. Score-P defines the first too. */
+enum attribute {
+    ATTRIBUTE_PLACE,
+    ATTRIBUTE_CALLER,
+    ATTRIBUTE_CALLS,
+    ATTRIBUTE_PROBED_COMM,
+    ATTRIBUTE_PROBED_SENDER,
+    ATTRIBUTE_PROBED_TAG,
+    ATTRIBUTE_COUNT
+};
+
+extern const struct attribute_info {
+    const char *name, *description;
+    OTF2_Type type;
+} attribute_table[ATTRIBUTE_COUNT];
 
 /* Properties of a location group, for archives that hold some ranks, or several worlds. */
 #define PROPERTY_WORLD "ITAC::WORLD"
