@@ -8,6 +8,7 @@ enum {
     CLEARANCE_NS = 2000,   /* kept from wider ones, for the faster messages that were not sampled */
     HINT_NOISE_NS = 50000, /* how far a right clock may be from the hints */
     HINT_LIMIT = 63,
+    ANY_HINT = BOUND_CLOSE | BOUND_MAYBE_CLOSE,
     LEAST_PIECE = 4, /* bounds */
     DEEPEST_SPLIT = 8,
     SEARCH_STEPS = 48,
@@ -99,7 +100,9 @@ static double narrowness(const struct piece *piece, double slope)
 static double misfit(const struct piece *piece, double slope)
 {
     struct line line = line_with_slope(piece, slope, 0);
-    return distance_to_hints(piece, line) + 1e3 * MAX(0, CLEARANCE_NS - margin_of(piece, line));
+    double wanted =
+        piece->is_narrow ? piece->best_margin - fabs(piece->best_margin) / 4 : CLEARANCE_NS;
+    return distance_to_hints(piece, line) + 1e3 * MAX(0, wanted - margin_of(piece, line));
 }
 
 /* Golden-section search; of equally good slopes, it takes the flattest. */
@@ -136,6 +139,17 @@ static size_t count_hints(const struct piece *piece, unsigned side, unsigned clo
     return count;
 }
 
+/* Whether most of the side's hints are within `reach` of the bound that they set together. */
+static bool is_sharp(const struct piece *piece, unsigned side, double edge, double reach)
+{
+    size_t near = 0;
+    for (const struct shift_bound *bound = piece->bounds; bound < piece->bounds + piece->count;
+         bound++)
+        near += is_hint(bound, side, ANY_HINT) &&
+                fabs(residue(piece, bound, piece->best_slope) - edge) <= reach;
+    return 2 * near > count_hints(piece, side, ANY_HINT);
+}
+
 static struct piece make_piece(const struct shift_bound *bounds, size_t count)
 {
     int64_t length = bounds[count - 1].local - bounds->local;
@@ -146,9 +160,10 @@ static struct piece make_piece(const struct shift_bound *bounds, size_t count)
     piece.best_slope = cheapest_slope(&piece, narrowness);
     struct range range = offsets_allowed(&piece, piece.best_slope);
     piece.best_margin = (range.high - range.low) / 2;
-    unsigned any = BOUND_CLOSE | BOUND_MAYBE_CLOSE;
-    bool is_mutual = count_hints(&piece, BOUND_LOWER, any) && count_hints(&piece, BOUND_UPPER, any);
-    piece.is_narrow = piece.best_margin <= (is_mutual ? LATENCY_NS : NARROW_NS);
+    piece.is_narrow = piece.best_margin <= NARROW_NS ||
+                      (piece.best_margin <= LATENCY_NS &&
+                       is_sharp(&piece, BOUND_LOWER, range.low, piece.best_margin) &&
+                       is_sharp(&piece, BOUND_UPPER, range.high, piece.best_margin));
     return piece;
 }
 
@@ -180,31 +195,26 @@ static struct line follow_hints(struct piece *piece, unsigned closeness, double 
     return isinf(least) ? line_with_slope(piece, cheapest_slope(piece, misfit), fallback) : best;
 }
 
-static bool is_good_enough(const struct piece *piece, struct line line, struct line best)
-{
-    return margin_of(piece, line) >= 0 &&
-           distance_to_hints(piece, line) <= 2 * distance_to_hints(piece, best) + HINT_NOISE_NS;
-}
-
-/* In order of preference: the line as it was, the same moved, and a new slope. */
+/* In order of preference: the line as it was, the same moved, and a new slope. Doubtful hints can
+ * show a drift, but not an offset: a message that always comes a little early looks the same. */
 static struct line choose_line(struct piece piece, struct line before)
 {
-    if (piece.is_narrow) {
-        struct line moved = line_with_slope(&piece, before.slope, 0);
-        if (margin_of(&piece, before) >= MIN(piece.best_margin / 2, CLEARANCE_NS))
-            return before;
-        return margin_of(&piece, moved) >= piece.best_margin * 0.9
-                   ? moved
-                   : line_with_slope(&piece, piece.best_slope, 0);
-    }
     struct line best = follow_hints(&piece, BOUND_CLOSE, before.offset);
-    if (is_good_enough(&piece, before, best))
-        return before;
-    if (!piece.hint_count)
+    bool is_doubtful = !piece.hint_count;
+    if (is_doubtful)
         best = follow_hints(&piece, BOUND_MAYBE_CLOSE, before.offset);
+    if (!piece.hint_count && piece.is_narrow)
+        best = line_with_slope(&piece, piece.best_slope, 0);
     struct line moved = line_with_slope(&piece, before.slope, before.offset);
-    bool is_as_near = distance_to_hints(&piece, moved) <= 2 * distance_to_hints(&piece, best);
-    return is_as_near && margin_of(&piece, moved) >= 0 ? moved : best;
+    double scatter = distance_to_hints(&piece, best);
+    bool drifts = distance_to_hints(&piece, moved) > 2 * scatter + CLEARANCE_NS &&
+                  (!is_doubtful || scatter < HINT_NOISE_NS);
+    double wanted = piece.is_narrow ? MIN(piece.best_margin / 2, CLEARANCE_NS) : 0;
+    bool is_near = is_doubtful || piece.is_narrow ||
+                   distance_to_hints(&piece, before) <= 2 * scatter + HINT_NOISE_NS;
+    if (!drifts && is_near && margin_of(&piece, before) >= wanted)
+        return before;
+    return !drifts && margin_of(&piece, moved) >= margin_of(&piece, best) * 0.9 ? moved : best;
 }
 
 /* How far the slope may turn in one direction before no line fits the bounds. */

@@ -1,0 +1,1 @@
+target_link_libraries(analysis_test PRIVATE made_job)

@@ -1,0 +1,1 @@
+target_link_libraries(clocks_test PRIVATE made_job)
