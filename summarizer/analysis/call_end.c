@@ -146,8 +146,7 @@ static void book_wait(struct replay *replay, struct strand *strand, struct time_
     if (partner->comm)
         agreed = MAX(agreed, last_word(strand, comm_as_source(partner->comm)));
     struct mark blamed[TRAIL_MARKS + 1];
-    size_t count =
-        trail_blame(late, strand->now.trail, strand->now.stream, agreed, wait.ns, blamed);
+    size_t count = trail_blame(late, &strand->now, agreed, wait.ns, blamed);
     ledger_add_wait(&replay->ledger, &wait, blamed, count);
     const struct analysis_options *options = replay->plan->options;
     if (UNLIKELY(options->on_wait))
@@ -167,6 +166,7 @@ ALWAYS_INLINE void wait_for_partner(struct replay *replay, struct strand *strand
     }
     trail_release(&replay->trails, strand->now.trail);
     strand->now.trail = late->trail;
+    strand->now.unmarked_ns = late->unmarked_ns;
     strand->now.time = until;
     strand->partner.is_known = false;
 }

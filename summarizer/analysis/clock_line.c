@@ -101,7 +101,7 @@ static double misfit(const struct piece *piece, double slope)
 {
     struct line line = line_with_slope(piece, slope, 0);
     double wanted =
-        piece->is_narrow ? piece->best_margin - fabs(piece->best_margin) / 4 : CLEARANCE_NS;
+        MIN(piece->best_margin - fmin(fabs(piece->best_margin) / 4, CLEARANCE_NS), CLEARANCE_NS);
     return distance_to_hints(piece, line) + 1e3 * MAX(0, wanted - margin_of(piece, line));
 }
 

@@ -214,8 +214,8 @@ void ledger_merge(struct ledger *ledger, const mail *in)
         merge_charges(ledger, &other);
         merge_lists(ledger, &other, first_process);
         for (struct map_entry share; mail_get(&reader, &share, sizeof share);) {
-            uint32_t code = find_code(ledger, other.codes.items[share.key >> 33].code);
-            add_share(ledger, share_key(code, (uint32_t)share.key, share.key >> 32 & 1),
+            uint32_t code = find_code(ledger, other.codes.items[share_code_of(share.key)].code);
+            add_share(ledger, share_key(code, (uint32_t)share.key, share_role_of(share.key)),
                       (int64_t)share.value);
         }
     }

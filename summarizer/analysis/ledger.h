@@ -84,6 +84,16 @@ ALWAYS_INLINE uint64_t share_key(uint32_t code, uint32_t process, enum share_rol
     return (uint64_t)code << 33 | (uint64_t)role << 32 | process;
 }
 
+static inline uint32_t share_code_of(uint64_t key)
+{
+    return (uint32_t)(key >> 33);
+}
+
+static inline enum share_role share_role_of(uint64_t key)
+{
+    return key >> 32 & 1;
+}
+
 enum activity {
     ACTIVITY_WAIT = offsetof(struct activity_bin, wait_ns),
     ACTIVITY_TRANSFER = offsetof(struct activity_bin, transfer_ns),

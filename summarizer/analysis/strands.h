@@ -25,6 +25,8 @@ ALWAYS_INLINE void strand_pass(struct replay *replay, struct strand *strand, str
         trail_add(&replay->trails, &strand->now.trail,
                   &(struct mark){begin, until, until - begin, code, strand->now.stream},
                   strand->last_heard, strand->in_step_since);
+    else
+        strand->now.unmarked_ns += until - begin;
     strand->now.time = until;
 }
 

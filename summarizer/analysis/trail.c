@@ -138,40 +138,54 @@ static void keep_excess(struct mark *late, size_t late_count, struct mark *own, 
     }
 }
 
-size_t trail_blame(const struct stamp *late, const struct trail *own, uint32_t stream,
-                   int64_t agreed, int64_t ns, struct mark blamed[TRAIL_MARKS + 1])
+/* The marks that stand out on the late side, or failing those its longest. */
+static size_t find_excess(const struct stamp *late, const struct stamp *own, int64_t agreed,
+                          struct mark *marks)
 {
-    size_t count = 0;
-    int64_t explained = 0;
-    if (late->trail && ns >= LEAST_MARK_NS) {
-        struct mark own_marks[TRAIL_MARKS];
-        agreed = last_in_common(late->trail, own, stream, agreed);
-        size_t found = marks_after(late->trail, agreed, blamed);
-        keep_excess(blamed, found, own_marks, marks_after(own, agreed, own_marks));
-        int64_t largest = 0;
-        for (size_t i = 0; i < found; i++)
-            largest = MAX(largest, blamed[i].ns);
-        for (size_t i = 0; i < found; i++) {
-            if (blamed[i].ns > largest / NOISE_SHARE) {
-                explained += blamed[i].ns;
-                blamed[count++] = blamed[i];
-            }
-        }
-    }
-    if (count && explained >= ns / 2) {
-        int64_t left = ns;
+    struct mark own_marks[TRAIL_MARKS];
+    agreed = last_in_common(late->trail, own->trail, own->stream, agreed);
+    size_t found = marks_after(late->trail, agreed, marks), longest = 0, count = 0;
+    if (!found)
+        return 0;
+    for (size_t i = 1; i < found; i++)
+        longest = marks[i].ns > marks[longest].ns ? i : longest;
+    keep_excess(marks, found, own_marks, marks_after(own->trail, agreed, own_marks));
+    int64_t largest = 0;
+    for (size_t i = 0; i < found; i++)
+        largest = MAX(largest, marks[i].ns);
+    if (!largest)
+        marks[longest].ns = 1;
+    for (size_t i = 0; i < found; i++)
+        if (marks[i].ns > largest / NOISE_SHARE)
+            marks[count++] = marks[i];
+    return count;
+}
+
+size_t trail_blame(const struct stamp *late, const struct stamp *own, int64_t agreed, int64_t ns,
+                   struct mark blamed[TRAIL_MARKS + 1])
+{
+    size_t count = late->trail && ns >= LEAST_MARK_NS ? find_excess(late, own, agreed, blamed) : 0;
+    int64_t excess = 0, unmarked = ns;
+    for (size_t i = 0; i < count; i++)
+        excess += blamed[i].ns;
+    if (count) {
+        /* Marks are of the latest visits only, so their excess stands for that of earlier ones. */
+        unmarked = MIN(ns - excess, late->unmarked_ns - own->unmarked_ns);
+        unmarked = unmarked > ns / NOISE_SHARE ? unmarked : 0;
+        int64_t left = ns - unmarked;
+        double scale = (double)left / (double)excess;
         for (size_t i = 1; i < count; i++) {
-            blamed[i].ns = (int64_t)((double)blamed[i].ns / (double)explained * (double)ns);
+            blamed[i].ns = (int64_t)((double)blamed[i].ns * scale);
             left -= blamed[i].ns;
         }
         blamed[0].ns = left;
-        return count;
     }
-    /* No long stretch accounts for it: it goes to the code that led up to the late call. */
-    blamed[count] = (struct mark){.begin = late->time - (ns - explained),
-                                  .end = late->time,
-                                  .ns = ns - explained,
-                                  .code = {late->after, late->site},
-                                  .stream = late->stream};
-    return count + 1;
+    /* What no long stretch accounts for goes to the code that led up to the late call. */
+    if (unmarked || !count)
+        blamed[count++] = (struct mark){.begin = late->time - unmarked,
+                                        .end = late->time,
+                                        .ns = unmarked,
+                                        .code = {late->after, late->site},
+                                        .stream = late->stream};
+    return count;
 }

@@ -34,6 +34,7 @@ struct stamp {
     int64_t time;
     int64_t ideal; /* the same moment on the ideal network */
     struct trail *trail;
+    int64_t unmarked_ns; /* all along its path, in stretches too short to leave a mark */
     uint32_t stream, site;
     uint32_t after;       /* the site of the call before */
     uint32_t origin;      /* the stream on which the path's latest sample fell */
@@ -79,8 +80,8 @@ void trail_pool_free(struct trail_pool *pool);
 void trail_add(struct trail_pool *pool, struct trail **trail, const struct mark *mark,
                int64_t last_heard, int64_t in_step_since);
 
-/* Splits a wait of `ns` among the stretches that made `late` later than `own`, the trail of the
- * waiting `stream`. What came before `agreed`, when the two were last in step, has no part in it.
- * Fills in `blamed`, whose `ns` add up to the wait, and returns how many. */
-size_t trail_blame(const struct stamp *late, const struct trail *own, uint32_t stream,
-                   int64_t agreed, int64_t ns, struct mark blamed[TRAIL_MARKS + 1]);
+/* Splits a wait of `ns` among the stretches that made `late` later than `own`. What came before
+ * `agreed`, when the two were last in step, has no part in it. Fills in `blamed`, whose `ns` add up
+ * to the wait, and returns how many. */
+size_t trail_blame(const struct stamp *late, const struct stamp *own, int64_t agreed, int64_t ns,
+                   struct mark blamed[TRAIL_MARKS + 1]);

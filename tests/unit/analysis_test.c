@@ -316,6 +316,44 @@ TEST_ROUNDS(the_uneven_stretch_is_blamed_and_not_the_longest_or_last, 2)
     assert_near(top->critical_ns, 40 * (5 * MS), 2 * MS);
 }
 
+/* Its neighbours, who wait for it, are the last to come to the sum. */
+TEST(lateness_that_builds_up_over_steps_is_one_cause)
+{
+    struct model_job model = {.job = {.ranks = 32}, .latency = 3 * US};
+    uint64_t seed = 0;
+    model_start(&model, FOLDER);
+    for (int step = 0; step < 400; step++) {
+        for (unsigned rank = 0; rank < 32; rank++)
+            model_compute(&model, rank,
+                          (rank == 9 ? 1500 : 1000) * US + (int64_t)random_below(&seed, 20 * US));
+        model_halo(&model);
+        if (step % 8 == 7)
+            model_collective(&model, FUNCTION_Allreduce, 9, 0);
+    }
+    finish_and_analyse(&model);
+    ck_assert_uint_eq(analysis_finding_count(result), 1);
+    ck_assert_uint_eq(culprit(result->causes.items), 9);
+    ck_assert_int_gt(result->processes.items[9].caused_ns, all_waits() / 100 * 97);
+    assert_near(result->causes.items->gain_ns, 400 * (500 * US) * 31 / 32, 10 * MS);
+}
+
+TEST(a_flood_of_short_calls_can_be_the_cause)
+{
+    struct model_job model = {.job = {.ranks = 2}, .latency = 3 * US};
+    model_start(&model, FOLDER);
+    for (int i = 0; i < 20000; i++) {
+        call_between(&model, 1, 1);
+        model_compute(&model, 1, 500);
+    }
+    call_between(&model, 1, 2);
+    model_compute(&model, 1, 2 * US);
+    call_between(&model, 1, 1);
+    model_collective(&model, FUNCTION_Barrier, 9, 0);
+    finish_and_analyse(&model);
+    ck_assert_uint_eq(line_of(result->causes.items->code.after), 1);
+    assert_near(result->causes.items->ns, 10 * MS, 10 * US);
+}
+
 TEST(an_even_job_has_no_findings)
 {
     struct model_job model = {.job = {.ranks = 8}, .latency = 2 * US};
