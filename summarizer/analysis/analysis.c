@@ -12,6 +12,8 @@ enum {
     EVENTS_PER_THREAD = 500000,
     MOST_THREADS = 64,
     MOST_REPLAYS = 3,
+    BYTES_PER_STREAM = 32 << 10,
+    BYTES_PER_EVENT = 10, /* of the one block that a stream has open */
 };
 
 const char *const wait_kind_keys[WAIT_KINDS] = {
@@ -141,6 +143,18 @@ struct analysis *analysis_run(struct trace *trace, const struct analysis_options
                                         clocks_sample_and_fit(&evidence));
     clock_evidence_free(&evidence);
     return analysis;
+}
+
+uint64_t analysis_memory(const struct trace *trace)
+{
+    uint64_t bytes = 0;
+    ARRAY_EACH (stream, trace->streams) {
+        uint32_t largest = 0;
+        ARRAY_EACH (block, stream->blocks)
+            largest = MAX(largest, block->events);
+        bytes += largest ? BYTES_PER_STREAM + (uint64_t)BYTES_PER_EVENT * largest : 0;
+    }
+    return bytes;
 }
 
 void analysis_free(struct analysis *analysis)

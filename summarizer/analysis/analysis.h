@@ -164,6 +164,9 @@ struct analysis {
  * its first member. */
 struct analysis *analysis_run(struct trace *trace, const struct analysis_options *options);
 
+/* About how many bytes the analysis needs, among all who share it. Needs the index. */
+uint64_t analysis_memory(const struct trace *trace);
+
 /* Keeps an analysis of the whole trace in its folder, with the clocks. Does nothing for one of a
  * part, or one that was loaded. False with errno set. */
 bool analysis_store(const struct trace *trace, const struct analysis *analysis);

@@ -130,42 +130,56 @@ ALWAYS_INLINE bool meet_receivers(struct replay *replay, struct actor *actor, st
     return true;
 }
 
-static void book_wait(struct replay *replay, struct strand *strand, struct time_span span)
+static void book_wait(struct replay *replay, const struct strand *strand, struct time_span span,
+                      struct mark *blamed, size_t count)
 {
     const struct partner *partner = &strand->partner;
-    const struct stamp *late = &partner->stamp;
-    struct wait_site wait = {.kind = partner->kind,
-                             .site = strand->now.site,
-                             .late_site = late->site,
-                             .ns = (int64_t)((double)span_length(span) * strand->waiting_share),
-                             .worst = {span.begin, span.end, strand->now.stream, late->stream}};
+    struct wait_site wait = {
+        .kind = partner->kind,
+        .site = strand->now.site,
+        .late_site = partner->stamp.site,
+        .worst = {span.begin, span.end, strand->now.stream, partner->stamp.stream}};
+    for (size_t i = 0; i < count; i++)
+        wait.ns += blamed[i].ns;
     ledger_add_activity(&replay->ledger, ACTIVITY_WAIT, span, strand->waiting_share);
-
-    uint32_t late_process = replay->plan->trace->streams.items[late->stream].process;
-    int64_t agreed = MAX(strand->in_step_since, last_word(strand, late_process));
-    if (partner->comm)
-        agreed = MAX(agreed, last_word(strand, comm_as_source(partner->comm)));
-    struct mark blamed[TRAIL_MARKS + 1];
-    size_t count = trail_blame(late, &strand->now, agreed, wait.ns, blamed);
     ledger_add_wait(&replay->ledger, &wait, blamed, count);
     const struct analysis_options *options = replay->plan->options;
     if (UNLIKELY(options->on_wait))
         options->on_wait(partner->kind, wait.site, strand->now.stream, wait.ns, options->context);
 }
 
-/* From here on the thread is where it is because of its partner, so it takes over that path. */
-ALWAYS_INLINE void wait_for_partner(struct replay *replay, struct strand *strand)
+static size_t blame(const struct replay *replay, const struct strand *strand, int64_t length,
+                    struct mark *blamed)
+{
+    const struct partner *partner = &strand->partner;
+    uint32_t late_process = replay->plan->trace->streams.items[partner->stamp.stream].process;
+    int64_t agreed = MAX(strand->in_step_since, last_word(strand, late_process));
+    if (partner->comm)
+        agreed = MAX(agreed, last_word(strand, comm_as_source(partner->comm)));
+    if (UNLIKELY(strand->waiting_share < 1))
+        length = (int64_t)((double)length * strand->waiting_share);
+    return trail_blame(&partner->stamp, &strand->now, agreed, length, blamed);
+}
+
+/* Books the wait, and leaves marks of it for those whom this thread keeps waiting in turn. */
+static void wait_for_partner(struct replay *replay, struct strand *strand)
 {
     const struct stamp *late = &strand->partner.stamp;
-    int64_t until = MIN(late->time, strand->call_end);
-    struct time_span span = span_clip(strand->span, strand->now.time, until);
+    int64_t begin = strand->now.time, until = MIN(late->time, strand->call_end);
+    struct time_span span = span_clip(strand->span, begin, until);
+    struct mark blamed[TRAIL_MARKS + 1];
+    size_t count = blame(replay, strand, span_length(span) ?: until - begin, blamed);
     if (span_length(span)) {
         if (strand->is_counted)
-            book_wait(replay, strand, span);
+            book_wait(replay, strand, span, blamed, count);
         path_join_partner(replay->plan, strand, late, until);
     }
-    trail_release(&replay->trails, strand->now.trail);
-    strand->now.trail = late->trail;
+    for (const struct mark *mark = blamed; mark < blamed + count; mark++)
+        if (mark->ns >= LEAST_MARK_NS)
+            trail_add(&replay->trails, &strand->now.trail,
+                      &(struct mark){begin, until, mark->ns, mark->code, mark->stream, true},
+                      strand->last_heard, strand->in_step_since);
+    trail_release(&replay->trails, late->trail);
     strand->now.unmarked_ns = late->unmarked_ns;
     strand->now.time = until;
     strand->partner.is_known = false;
@@ -229,7 +243,7 @@ ALWAYS_INLINE bool settle_needs(struct replay *replay, struct actor *actor, stru
     }
     strand->ideal_floor = TIME_NEVER;
     if (strand->needs.count || strand->partner.is_known)
-        strand->last_heard = strand->call_end;
+        strand->last_heard = strand->now.time;
     if (strand->partner.is_known)
         wait_for_partner(replay, strand);
     release_needs(replay, strand);

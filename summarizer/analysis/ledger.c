@@ -107,13 +107,13 @@ void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const 
         struct charge *charge = find_charge(ledger, wait, mark->code);
         charge->waits.count += mark == blamed;
         charge->waits.ns += mark->ns;
-        if (mark->stream == wait->worst.late_stream)
+        if (!mark->is_wait)
             charge->direct_ns += mark->ns;
         keep_worst(charge, mark->ns, &wait->worst);
         add_share(ledger, share_key(charge->code, streams[mark->stream].process, SHARE_LATE),
                   mark->ns);
         add_share(ledger, share_key(charge->code, process, SHARE_WAITING), mark->ns);
-        if (mark->ns >= LEAST_MARK_NS)
+        if (mark->ns >= LEAST_MARK_NS && !mark->is_wait)
             keep_sample(&ledger->codes.items[charge->code],
                         (struct late_stretch){mark->begin, mark->end, mark->stream});
     }

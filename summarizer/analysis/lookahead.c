@@ -1,14 +1,13 @@
 #include "summarizer/analysis/lookahead.h"
 
-enum { PROBE_REACH = 64 };
+enum { PROBE_REACH = 64, CALL_ROOM = 16 };
 
 void lookahead_open(struct lookahead *ahead, const struct plan *plan, struct cursor *cursor,
                     uint32_t stream)
 {
     *ahead = (struct lookahead){.first = 1, .cursor = cursor, .plan = plan};
     ahead->reader = stream_reader_create(stream, 0);
-    ahead->capacity = 2 * (size_t)plan->chunk;
-    ahead->next = ahead->end = ahead->events = allocate(ahead->capacity, sizeof(struct event));
+    ahead->next = ahead->end = ahead->events = allocate(1, sizeof(struct event));
 }
 
 void lookahead_close(struct lookahead *ahead)
@@ -120,7 +119,7 @@ static void make_room(struct lookahead *ahead)
         done = 0;
     }
     if (done + left + ahead->plan->chunk > ahead->capacity) {
-        ahead->capacity *= 2;
+        ahead->capacity = MAX(2 * ahead->capacity, ahead->plan->chunk + CALL_ROOM);
         ahead->events = reallocate(ahead->events, ahead->capacity, sizeof(struct event));
     }
     ahead->next = ahead->events + done;

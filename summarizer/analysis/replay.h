@@ -176,6 +176,8 @@ struct replay {
     struct trail_pool trails;
     mail *out, *in;
     bool has_mail;
+    bool is_cut_short; /* by the deadline, in the middle of a horizon */
+    uint64_t turns;
     struct ledger ledger;
 };
 

@@ -3,6 +3,10 @@
 #include "summarizer/analysis/team.h"
 #include "summarizer/analysis/wording.h"
 
+#include <unistd.h>
+
+#define STEP_END_BYTES 2e9
+
 enum { SUMMARY_ROWS = 200, SUMMARY_CULPRITS = 64 };
 
 static void show_progress(double fraction, void *report)
@@ -23,6 +27,21 @@ static struct team *join_tasks(struct report *report)
     return team;
 }
 
+/* At the end of a step, the job's own memory limit applies, and it may be small. */
+static bool fits_in_memory(struct report *report)
+{
+    double needed = (double)analysis_memory(report->trace);
+    double limit = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2;
+    if (needed <= (report->options.deadline_ns ? fmin(limit, STEP_END_BYTES) : limit))
+        return true;
+    report->unfinished = true;
+    report_add_caveat(report,
+                      "Waits and their causes are not analysed, as that takes about %s of memory. "
+                      "`srun -n N itac report --parallel` shares it among N tasks.",
+                      show_bytes(needed).text);
+    return false;
+}
+
 static void run_analysis(struct report *report)
 {
     struct trace *trace = report->trace;
@@ -38,7 +57,7 @@ static void run_analysis(struct report *report)
         .team = join_tasks(report),
         .progress = show_progress,
         .context = report};
-    if (options.team || !report->silent)
+    if (options.team || (!report->silent && fits_in_memory(report)))
         report->analysis = analysis_run(trace, &options);
     if (options.team)
         team_leave_mpi(options.team);
@@ -136,11 +155,12 @@ static void summarise(struct report *report)
     const struct analysis_totals *totals = &report->analysis->totals;
     const struct clock_summary *clocks = &totals->clocks;
     json_t *waits = json_object_get(report->summary, "waits");
+    bool is_partial = totals->lossy || totals->end < totals->wanted_end;
     /* With calls missing, seeing no wait of a kind does not mean that there was none. */
     for (size_t kind = 0; kind < WAIT_KINDS; kind++)
         json_object_set_new(
             waits, wait_kind_keys[kind],
-            summary_seconds(totals->lossy && !totals->wait_ns[kind] ? -1 : totals->wait_ns[kind]));
+            summary_seconds(is_partial && !totals->wait_ns[kind] ? -1 : totals->wait_ns[kind]));
     json_object_update_new(json_object_get(report->summary, "messages"),
                            json_pack("{sI sI sI}", "matched", (json_int_t)totals->matched,
                                      "unmatched", (json_int_t)totals->unmatched, "reversed",

@@ -9,9 +9,12 @@ static double run_seconds(const struct analysis *analysis)
     return seconds_of(analysis->totals.end - analysis->totals.begin);
 }
 
-static double share_of_all(const struct analysis *analysis, int64_t ns)
+static double share_of_all(const struct report *report, int64_t ns)
 {
-    return ratio(seconds_of(ns), run_seconds(analysis) * analysis->totals.processes);
+    const struct analysis_totals *totals = &report->analysis->totals;
+    double covered =
+        ratio(run_seconds(report->analysis), seconds_of(totals->wanted_end - totals->begin));
+    return ratio(seconds_of(ns), covered * (report->mpi_seconds + report->useful_seconds));
 }
 
 static struct table *short_table(struct section *section, const char *id, const char *title,
@@ -30,7 +33,7 @@ static void show_in_text(struct table *table, double share)
         table->text_rows++;
 }
 
-static void add_kinds(const struct analysis *analysis, struct section *section)
+static void add_kinds(const struct report *report, struct section *section)
 {
     static const struct column columns[] = {{"Kind", COLUMN_TEXT, 0},
                                             {"Time", COLUMN_SECONDS, COLUMN_BAR},
@@ -45,10 +48,10 @@ static void add_kinds(const struct analysis *analysis, struct section *section)
         "for communicators, windows or files"};
     struct table *table = section_table(section, "waits", NULL, columns);
     for (size_t kind = 0; kind < WAIT_KINDS; kind++) {
-        int64_t ns = analysis->totals.wait_ns[kind];
+        int64_t ns = report->analysis->totals.wait_ns[kind];
         if (ns)
             TABLE_ROW(table, TEXT_CELL(wait_kind_names[kind]), NUMBER_CELL(seconds_of(ns)),
-                      NUMBER_CELL(share_of_all(analysis, ns)), TEXT_CELL(meanings[kind]));
+                      NUMBER_CELL(share_of_all(report, ns)), TEXT_CELL(meanings[kind]));
     }
 }
 
@@ -63,7 +66,7 @@ static void add_sites(struct report *report, struct section *section)
                                             {0}};
     struct table *table = short_table(section, "wait_sites", "Where ranks wait", columns);
     ARRAY_EACH (waits, report->analysis->wait_sites) {
-        double share = share_of_all(report->analysis, waits->ns);
+        double share = share_of_all(report, waits->ns);
         show_in_text(table, share);
         TABLE_ROW(table, TEXT_CELL(call_text(report->trace, report->symbols, waits->site).text),
                   TEXT_CELL(call_text(report->trace, report->symbols, waits->late_site).text),
@@ -84,7 +87,7 @@ static void add_causes(struct report *report, struct section *section)
     struct table *table = short_table(section, "causes", "What makes them wait", columns);
     ARRAY_EACH (cause, report->analysis->causes) {
         struct process_list late = cause_culprits(report->analysis, cause);
-        double share = share_of_all(report->analysis, cause->ns);
+        double share = share_of_all(report, cause->ns);
         show_in_text(table, share);
         TABLE_ROW(table, TEXT_CELL(stretch_text(report->trace, report->symbols, cause->code).text),
                   TEXT_CELL(ranks_text(report->trace, late.items, late.count).text),
@@ -200,12 +203,13 @@ void report_add_wait_sections(struct report *report)
     const struct analysis *analysis = report->analysis;
     if (report->trace->nodes.count > 1)
         add_clocks(report);
-    if (report->trace->processes.count < 2 && !analysis->wait_sites.count)
+    if ((report->trace->processes.count < 2 && !analysis->wait_sites.count) ||
+        !run_seconds(analysis))
         return;
     add_ideal_network(report);
     struct section *section = document_section(&report->document, SECTION_WAITS, "waits", "Waits");
     if (analysis->wait_sites.count) {
-        add_kinds(analysis, section);
+        add_kinds(report, section);
         add_sites(report, section);
         add_causes(report, section);
     } else {

@@ -7,6 +7,9 @@
 /* Open ends that can hardly be paired any more are forgotten after this many horizons. */
 enum { HORIZONS_KEPT = 8 };
 
+/* The deadline is heeded at each horizon, and so often within one that takes long. */
+enum { TURNS_BETWEEN_CLOCKS = 16384 };
+
 void replay_post_note(struct replay *replay, unsigned member, const struct note *note)
 {
     mail_put(&replay->out[member], note, sizeof *note);
@@ -54,12 +57,21 @@ static bool exchange_notes(struct replay *replay)
     return any;
 }
 
+static bool is_out_of_time(const struct replay *replay)
+{
+    int64_t deadline = replay->plan->options->deadline;
+    return deadline && clock_ns(CLOCK_MONOTONIC) > deadline;
+}
+
 static void run_to_standstill(struct replay *replay)
 {
     do {
-        for (struct actor *actor; (actor = replay->ready);) {
+        while (replay->ready && !replay->is_cut_short) {
+            struct actor *actor = replay->ready;
             replay->ready = actor->next_ready;
             replay_actor_run(replay, actor);
+            if (UNLIKELY(++replay->turns % TURNS_BETWEEN_CLOCKS == 0))
+                replay->is_cut_short = is_out_of_time(replay);
         }
     } while (exchange_notes(replay));
 }
@@ -74,9 +86,11 @@ struct standing {
     bool has_work; /* that counts */
 };
 
+enum haste { HASTE_OUT_OF_TIME = 1 << 0, HASTE_CUT_SHORT = 1 << 1 };
+
 struct standstill {
     ARRAY(struct standing) processes;
-    bool out_of_time;
+    uint8_t haste;
 };
 
 static struct standing standing_of(const struct replay *replay, const struct actor *actor)
@@ -97,8 +111,8 @@ static struct standing standing_of(const struct replay *replay, const struct act
 
 static void gather_standings(struct replay *replay, struct standstill *all)
 {
-    int64_t deadline = replay->plan->options->deadline;
-    all->out_of_time = deadline && clock_ns(CLOCK_MONOTONIC) > deadline;
+    all->haste = (is_out_of_time(replay) ? HASTE_OUT_OF_TIME : 0) |
+                 (replay->is_cut_short ? HASTE_CUT_SHORT : 0);
     struct standing *own = all->processes.items + replay->first_process;
     for (uint32_t i = 0; i < replay->process_count; i++)
         own[i] = standing_of(replay, &replay->actors[i]);
@@ -107,13 +121,13 @@ static void gather_standings(struct replay *replay, struct standstill *all)
         exchange_notes(replay);
         for (unsigned member = 0; member < replay->team->size; member++) {
             mail_put(&replay->out[member], own, replay->process_count * sizeof *own);
-            mail_put(&replay->out[member], &all->out_of_time, 1);
+            mail_put(&replay->out[member], &all->haste, 1);
         }
         replay_exchange(replay);
         char *next = (char *)all->processes.items;
         for (unsigned member = 0; member < replay->team->size; member++) {
             mail *in = &replay->in[member];
-            all->out_of_time |= in->items[--in->count];
+            all->haste |= (uint8_t)in->items[--in->count];
             next = mempcpy(next, in->items, in->count);
         }
     }
@@ -197,6 +211,7 @@ static void open_horizon(struct replay *replay, size_t index)
     if (index >= HORIZONS_KEPT && index % HORIZONS_KEPT == 0)
         forget_old_ends(replay, plan->horizons.items[index - HORIZONS_KEPT] - plan->slack);
     replay->horizon = plan->horizons.items[index];
+    replay->turns = 0;
     for (uint32_t i = replay->process_count; i--;)
         if (replay->actors[i].state == ACTOR_AT_HORIZON)
             replay_wake(replay, &replay->actors[i]);
@@ -216,12 +231,18 @@ int64_t replay_rounds(struct replay *replay)
     for (;;) {
         run_to_standstill(replay);
         gather_standings(replay, &all);
+        if (all.haste & HASTE_CUT_SHORT) {
+            ARRAY_EACH (standing, all.processes)
+                replay->horizon = MIN(replay->horizon, standing->frontier);
+            reached = span_clip(plan->span, plan->span.begin, replay->horizon).end;
+            break;
+        }
         if (release_from_messages(replay, &all, true) ||
             release_from_messages(replay, &all, false) || release_from_meeting(replay, &all))
             continue;
         if (!has_work(&all) || ++horizon == plan->horizons.count)
             break;
-        if (all.out_of_time) {
+        if (all.haste) {
             reached = span_clip(plan->span, plan->span.begin, replay->horizon).end;
             break;
         }

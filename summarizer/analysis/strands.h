@@ -23,7 +23,7 @@ ALWAYS_INLINE void strand_pass(struct replay *replay, struct strand *strand, str
         path_sample_until(replay->plan, strand, code, until);
     if (until - begin >= LEAST_MARK_NS)
         trail_add(&replay->trails, &strand->now.trail,
-                  &(struct mark){begin, until, until - begin, code, strand->now.stream},
+                  &(struct mark){begin, until, until - begin, code, strand->now.stream, false},
                   strand->last_heard, strand->in_step_since);
     else
         strand->now.unmarked_ns += until - begin;

@@ -6,8 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Rounds are often shorter than a sleep and a wake-up. */
-enum { SPIN_NS = 50000 };
+/* Rounds are often shorter than a sleep and a wake-up. On a crowded machine spinning only keeps the
+ * others from their work, so a thread spins for less each time that it was in vain. */
+enum { LONGEST_SPIN_NS = 100000, SHORTEST_SPIN_NS = 1000, SPIN_RETRY_ROUNDS = 256 };
 
 struct crew {
     unsigned size;
@@ -24,9 +25,10 @@ struct thread_team {
     struct team team;
     struct crew *crew;
     pthread_t thread;
+    int64_t spin_ns;
 };
 
-static void wait_for_all(struct crew *crew, unsigned round)
+static void wait_for_all(struct crew *crew, unsigned round, int64_t *spin_ns)
 {
     if (atomic_fetch_add(&crew->arrived, 1) + 1 == crew->size) {
         atomic_store(&crew->arrived, 0);
@@ -35,9 +37,13 @@ static void wait_for_all(struct crew *crew, unsigned round)
             syscall(SYS_futex, &crew->round, FUTEX_WAKE_PRIVATE, INT32_MAX);
         return;
     }
-    for (int64_t until = clock_ns(CLOCK_MONOTONIC) + SPIN_NS; atomic_load(&crew->round) == round;) {
-        if (clock_ns(CLOCK_MONOTONIC) < until)
-            continue;
+    int64_t until =
+        clock_ns(CLOCK_MONOTONIC) + (round % SPIN_RETRY_ROUNDS ? *spin_ns : LONGEST_SPIN_NS);
+    while (atomic_load(&crew->round) == round && clock_ns(CLOCK_MONOTONIC) < until)
+        continue;
+    *spin_ns =
+        atomic_load(&crew->round) == round ? MAX(*spin_ns / 2, SHORTEST_SPIN_NS) : LONGEST_SPIN_NS;
+    while (atomic_load(&crew->round) == round) {
         atomic_fetch_add(&crew->sleepers, 1);
         syscall(SYS_futex, &crew->round, FUTEX_WAIT_PRIVATE, round, NULL);
         atomic_fetch_sub(&crew->sleepers, 1);
@@ -58,7 +64,7 @@ static void exchange(struct team *team, mail *out, mail *in)
     mail *boxes = crew->boxes[round % 2];
     for (size_t other = 0; other < team->size; other++)
         swap_mail(&out[other], &boxes[(size_t)team->member * team->size + other]);
-    wait_for_all(crew, round);
+    wait_for_all(crew, round, &((struct thread_team *)team)->spin_ns);
     for (size_t other = 0; other < team->size; other++)
         swap_mail(&in[other], &boxes[other * team->size + team->member]);
 }

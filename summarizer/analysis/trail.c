@@ -2,7 +2,7 @@
 
 enum {
     MARK_LIFETIMES = 32, /* a mark outranks shorter ones for so many times its own length */
-    NOISE_SHARE = 8,     /* an excess this many times below the largest is not blamed */
+    NOISE_SHARE = 8, /* an excess this many times below the largest, or the wait, is not blamed */
 };
 
 struct trail *trail_copy(struct trail_pool *pool, const struct trail *trail)
@@ -29,74 +29,57 @@ void trail_pool_free(struct trail_pool *pool)
     }
 }
 
-/* The mark that `added` replaces, with what it stands for added to that; or else TRAIL_MARKS. */
-ALWAYS_INLINE uint32_t earlier_visit(struct trail *trail, struct mark *added, int64_t last_heard)
+static int64_t expiry(const struct mark *mark)
 {
-    for (uint32_t i = 0; i < trail->count; i++) {
-        const struct mark *old = &trail->marks[i];
-        if (!stretch_equal(old->code, added->code))
-            continue;
-        if (old->stream != added->stream) {
-            /* Only what it took beyond this visit is still of interest. */
-            int64_t expiry = old->end + MARK_LIFETIMES * (old->ns - added->ns);
-            trail->expiries[i] = MIN(trail->expiries[i], expiry);
-        } else if (old->end > last_heard) {
-            added->begin = old->begin;
-            added->ns += old->ns;
-            return i;
-        } else if (added->ns > old->ns / NOISE_SHARE) {
-            return i;
-        }
-    }
-    return TRAIL_MARKS;
+    return mark->end + MARK_LIFETIMES * mark->ns;
+}
+
+static bool is_same_work(const struct mark *a, const struct mark *b)
+{
+    return stretch_equal(a->code, b->code) && a->stream == b->stream;
 }
 
 void trail_add(struct trail_pool *pool, struct trail **trail, const struct mark *mark,
                int64_t last_heard, int64_t in_step_since)
 {
     struct trail *to = *trail;
-    bool is_stale = !to || to->marks[to->count - 1].end <= in_step_since;
+    bool is_stale = !to || to->latest_end <= in_step_since;
     if (is_stale || to->holders > 1) {
         *trail = trail_copy(pool, is_stale ? NULL : to);
         trail_release(pool, to);
         to = *trail;
     }
-    struct mark added = *mark;
-    uint32_t replaced = earlier_visit(to, &added, last_heard);
-    int64_t expiry = added.end + MARK_LIFETIMES * added.ns;
-    if (replaced == TRAIL_MARKS && to->count < TRAIL_MARKS) {
-        replaced = to->count++;
-    } else if (replaced == TRAIL_MARKS && to->marks[0].end <= in_step_since) {
-        replaced = 0;
-    } else if (replaced == TRAIL_MARKS) {
-        int64_t weakest = expiry;
-        for (uint32_t i = 0; i < TRAIL_MARKS; i++) {
-            replaced = to->expiries[i] < weakest ? i : replaced;
-            weakest = MIN(weakest, to->expiries[i]);
+    to->latest_end = mark->end;
+    struct mark *weakest = NULL;
+    int64_t earliest = expiry(mark);
+    for (struct mark *old = to->marks; old < to->marks + to->count; old++) {
+        if (is_same_work(old, mark) && old->is_wait == mark->is_wait) {
+            if (old->end > last_heard) {
+                old->end = mark->end;
+                old->ns += mark->ns;
+                return;
+            }
+            if (mark->ns > old->ns / NOISE_SHARE) {
+                *old = *mark;
+                return;
+            }
         }
+        int64_t ends = old->end <= in_step_since ? INT64_MIN : expiry(old);
+        weakest = ends < earliest ? old : weakest;
+        earliest = MIN(ends, earliest);
     }
-    if (replaced == TRAIL_MARKS)
-        return;
-    for (uint32_t i = replaced; i + 1 < to->count; i++) {
-        to->marks[i] = to->marks[i + 1];
-        to->expiries[i] = to->expiries[i + 1];
-    }
-    to->marks[to->count - 1] = added;
-    to->expiries[to->count - 1] = expiry;
+    if (to->count < TRAIL_MARKS && earliest > INT64_MIN)
+        to->marks[to->count++] = *mark;
+    else if (weakest)
+        *weakest = *mark;
 }
 
-/* The two paths are one up to the end of any stretch that both have. */
-static int64_t last_in_common(const struct trail *late, const struct trail *own, uint32_t stream,
-                              int64_t agreed)
+/* The two were in step when the late one stopped waiting for the other. */
+static int64_t last_wait_for(const struct trail *late, uint32_t stream, int64_t agreed)
 {
-    for (uint32_t i = late->count; i-- && late->marks[i].end > agreed;) {
-        const struct mark *mark = &late->marks[i];
+    for (const struct mark *mark = late->marks; mark < late->marks + late->count; mark++)
         if (mark->stream == stream)
-            return mark->end;
-        for (uint32_t j = 0; own && j < own->count; j++)
-            if (own->marks[j].end == mark->end && own->marks[j].stream == mark->stream)
-                return mark->end;
-    }
+            agreed = MAX(agreed, mark->end);
     return agreed;
 }
 
@@ -116,34 +99,39 @@ static size_t marks_after(const struct trail *trail, int64_t time, struct mark *
     return count;
 }
 
-static void offset_marks(struct mark *late, struct mark *own)
+static bool is_like(const struct mark *late, const struct mark *own, bool by_code)
 {
-    int64_t both = MIN(late->ns, own->ns);
-    late->ns -= both;
-    own->ns -= both;
+    if (late->is_wait || own->is_wait)
+        return is_same_work(late, own);
+    return by_code ? stretch_equal(late->code, own->code) : llabs(late->ns - own->ns) < own->ns / 4;
 }
 
-/* Leaves in `late` only the work that the waiting side did not do as well. Work that ends in
- * different calls, as on two sides of an `if`, is known by its like length. */
-static void keep_excess(struct mark *late, size_t late_count, struct mark *own, size_t own_count)
+/* Leaves in `late` only what the waiting side did not spend as well. Work that ends in different
+ * calls, as on two sides of an `if`, is known by its like length. */
+static void keep_excess(struct mark *late, size_t late_count, const struct mark *own,
+                        size_t own_count)
 {
-    for (size_t j = own_count; j--;) {
-        int64_t whole = own[j].ns;
-        for (size_t i = late_count; i--;)
-            if (stretch_equal(late[i].code, own[j].code))
-                offset_marks(&late[i], &own[j]);
-        for (size_t i = late_count; i-- && own[j].ns == whole;)
-            if (llabs(late[i].ns - whole) < whole / 4)
-                offset_marks(&late[i], &own[j]);
+    unsigned late_used = 0, own_used = 0;
+    for (int by_code = 1; by_code >= 0; by_code--) {
+        for (size_t j = 0; j < own_count; j++) {
+            for (size_t i = 0; i < late_count && !(own_used >> j & 1); i++) {
+                if ((by_code || !(late_used >> i & 1)) && late[i].ns &&
+                    is_like(&late[i], &own[j], by_code)) {
+                    late[i].ns = MAX(late[i].ns - own[j].ns, 0);
+                    late_used |= 1U << i;
+                    own_used |= 1U << j;
+                }
+            }
+        }
     }
 }
 
 /* The marks that stand out on the late side, or failing those its longest. */
 static size_t find_excess(const struct stamp *late, const struct stamp *own, int64_t agreed,
-                          struct mark *marks)
+                          int64_t ns, struct mark *marks)
 {
     struct mark own_marks[TRAIL_MARKS];
-    agreed = last_in_common(late->trail, own->trail, own->stream, agreed);
+    agreed = last_wait_for(late->trail, own->stream, agreed);
     size_t found = marks_after(late->trail, agreed, marks), longest = 0, count = 0;
     if (!found)
         return 0;
@@ -154,9 +142,9 @@ static size_t find_excess(const struct stamp *late, const struct stamp *own, int
     for (size_t i = 0; i < found; i++)
         largest = MAX(largest, marks[i].ns);
     if (!largest)
-        marks[longest].ns = 1;
+        largest = marks[longest].ns = 1;
     for (size_t i = 0; i < found; i++)
-        if (marks[i].ns > largest / NOISE_SHARE)
+        if (marks[i].ns == largest || marks[i].ns > MAX(largest, ns) / NOISE_SHARE)
             marks[count++] = marks[i];
     return count;
 }
@@ -164,7 +152,8 @@ static size_t find_excess(const struct stamp *late, const struct stamp *own, int
 size_t trail_blame(const struct stamp *late, const struct stamp *own, int64_t agreed, int64_t ns,
                    struct mark blamed[TRAIL_MARKS + 1])
 {
-    size_t count = late->trail && ns >= LEAST_MARK_NS ? find_excess(late, own, agreed, blamed) : 0;
+    size_t count =
+        late->trail && ns >= LEAST_MARK_NS ? find_excess(late, own, agreed, ns, blamed) : 0;
     int64_t excess = 0, unmarked = ns;
     for (size_t i = 0; i < count; i++)
         excess += blamed[i].ns;

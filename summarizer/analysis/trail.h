@@ -1,12 +1,13 @@
-/* A trail is the few stretches that matter most on the critical path up to some moment. A thread
- * adds its own, and takes over its partner's trail whenever it waits. So a wait is explained by
- * what the late side's trail has and the waiting side's has not, however long the chain was. */
+/* A trail is the few things that took a thread longest of late: stretches of its own code, and
+ * waits, each under the name of the stretch that was to blame for it. A wait is explained by what
+ * the late side's trail has and the waiting side's has not. So blame travels along a chain of waits
+ * of any length, in a fixed amount of memory. */
 #pragma once
 
 #include "summarizer/analysis/analysis.h"
 
 enum {
-    TRAIL_MARKS = 4,
+    TRAIL_MARKS = 6,
     LEAST_MARK_NS = 1000, /* shorter stretches leave no mark, and shorter waits follow no chain */
 };
 
@@ -15,13 +16,14 @@ struct mark {
     int64_t ns; /* less than end - begin, if it stands for a loop's many visits */
     struct stretch code;
     uint32_t stream;
+    bool is_wait; /* for that stream's code, by the thread whose trail this is */
 };
 
 /* Shared, and copied before it is changed. NULL is the empty trail. */
 struct trail {
     uint32_t holders, count;
-    struct mark marks[TRAIL_MARKS]; /* oldest first */
-    int64_t expiries[TRAIL_MARKS];  /* the mark with the earliest gives way to a new one */
+    struct mark marks[TRAIL_MARKS]; /* in no order */
+    int64_t latest_end;
     struct trail *next_spare;
 };
 

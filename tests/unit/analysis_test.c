@@ -333,7 +333,7 @@ TEST(lateness_that_builds_up_over_steps_is_one_cause)
     finish_and_analyse(&model);
     ck_assert_uint_eq(analysis_finding_count(result), 1);
     ck_assert_uint_eq(culprit(result->causes.items), 9);
-    ck_assert_int_gt(result->processes.items[9].caused_ns, all_waits() / 100 * 97);
+    ck_assert_int_gt(result->processes.items[9].caused_ns, all_waits() / 100 * 95);
     assert_near(result->causes.items->gain_ns, 400 * (500 * US) * 31 / 32, 10 * MS);
 }
 
