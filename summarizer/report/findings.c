@@ -281,6 +281,20 @@ static double unexplained_seconds(const struct report *report)
            fmax(explained, waiting);
 }
 
+static const char *advise_on(const struct report *report, const struct call_row *row)
+{
+    const struct usage *usage = &row->usage;
+    if (time_kind_of(row->function) == TIME_IO)
+        return "Write less often, use collective calls, or stripe the file more widely.";
+    /* With the waiting accounted for, no network is that slow. */
+    if (report->analysis && usage->bytes && usage->bytes < TINY_BYTES * usage->calls &&
+        usage->ns / NS_PER_MS > (int64_t)usage->calls)
+        return "Calls this small should take microseconds. Check that the ranks have a core each, "
+               "and that MPI uses the fast network.";
+    return "Communicate less often, overlap it with work through non-blocking calls, or use fewer "
+           "ranks for a problem of this size.";
+}
+
 /* So that a job that mostly sits in MPI is never told that there is nothing to fix. */
 static void find_unexplained(struct report *report)
 {
@@ -303,10 +317,7 @@ static void find_unexplained(struct report *report)
                     show_counted((double)top->usage.calls, "call").text, top->name,
                     show_seconds(ratio(seconds_of(top->usage.ns), (double)top->usage.calls)).text,
                     show_bytes(ratio((double)top->usage.bytes, (double)top->usage.calls)).text);
-    finding->advice = format_text(
-        "%s", is_io ? "Write less often, use collective calls, or stripe the file more widely."
-                    : "Communicate less often, overlap it with work through non-blocking calls, or "
-                      "use fewer ranks for a problem of this size.");
+    finding->advice = format_text("%s", advise_on(report, top));
     add_ranks_spending(report, finding, time_kind_of(top->function));
     finding_add_site(report, finding, "called from", top->site);
 }

@@ -33,8 +33,9 @@ static size_t take_line(const char **text, size_t width)
     size_t length = bytes_within(line, MAX(width, 2)), space = length;
     while (line[length] && space && line[space] != ' ')
         space--;
-    if (space > strspn(line, " "))
-        length = space;
+    size_t joint = length; /* within a long name or path */
+ while (joint > length / 3 && !(strchr(":/_", line[joint - 1]) && line[joint] != ':')) joint--;
+ if (space > strspn(line, " ")) length = space; else if (joint > length / 3) length = joint;
     *text = line + length + strspn(line + length, " ");
     return length;
 }
