@@ -1,6 +1,7 @@
 /* traceanalyzer: serves traces to a browser. */
 #include "config/values.h"
 #include "config/wording.h"
+#include "summarizer/convert/traceanalyzer_cli.h"
 #include "viewer/server.h"
 
 #include <ctype.h>
@@ -129,6 +130,9 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], REPORTER_OPTION) == 0)
         return reporter_main(argc - 2, argv + 2);
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (strcmp(argv[i], "--cli") == 0)
+            return traceanalyzer_cli(argc, argv);
 
     struct catalog catalog = {0};
     struct server server = {.catalog = &catalog};
