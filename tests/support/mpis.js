@@ -10,7 +10,7 @@ import { root } from './paths.js';
 // check arguments. Intel's package has no Fortran modules, and cannot spawn over shared memory.
 const features = {
   openmpi: 'mpif.h mpi mpi_f08 python spawn argument-checks',
-  mpich: 'mpif.h mpi mpi_f08 sessions large-counts static argument-checks',
+  mpich: 'mpif.h mpi mpi_f08 sessions large-counts argument-checks',
   openmpi5: 'mpif.h mpi mpi_f08 python spawn sessions argument-checks',
   mpich5: 'mpif.h mpi mpi_f08 python spawn sessions large-counts',
   intel: 'mpif.h python sessions large-counts argument-checks',

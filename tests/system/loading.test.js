@@ -11,6 +11,7 @@ import {
   run,
   runLocal,
   scratch,
+  stage,
   trace,
 } from '../support/index.js';
 import { byFunction, compileScenarios, testedMpis } from '../support/mpis.js';
@@ -84,4 +85,40 @@ test('an unknown MPI runs untraced, with one warning', async () => {
   assert.equal(stdout, 'size 17\n');
   assert.match(stderr, /^itac: [^\n]*(untraced|not traced)[^\n]*\n$/);
   assert.deepEqual(fs.readdirSync(cwd), []);
+});
+
+describe('a statically linked MPICH', () => {
+  const archive = `${stage}/lib/libVT.a`;
+  const mpi = 'mpich';
+  const env = { VT_ROOT: stage };
+
+  /** As `pkg-config --static` says, with MPI alone taken from its archives. */
+  async function link(source, before = []) {
+    const { stdout } = await run(['pkg-config', '--static', '--cflags', '--libs', 'mpich']);
+    const flags = stdout.replace(/-lmpich\b/, '-l:libmpichfort.a -l:libmpich.a').match(/\S+/g);
+    const fortran = source.endsWith('F90') ? ['-ffree-line-length-none'] : [];
+    return compile(source, { mpi: null, flags: [...fortran, ...before, ...flags] });
+  }
+
+  test('runs untraced, and is told how to relink', async () => {
+    const { stdout, stderr } = await underItac([...mpirun(mpi, 2), await link('languages/ring.c')]);
+    assert.equal(stdout, 'sum 3\n');
+    assert.match(stderr, /libVT\.a|-lVT/);
+  });
+
+  test('is traced with libVT.a, from C and Fortran', async () => {
+    for (const source of ['languages/ring.c', 'languages/ring.F90']) {
+      const argv = [...mpirun(mpi, 2), await link(source, [archive])];
+      const { summary } = readResults(await runLocal(argv, { env }));
+      const { calls, file } = summary.sites.find(({ name }) => name === 'MPI_Send');
+      assert.deepEqual([calls, summary.messages.count], [100, 102]);
+      assert.ok(file.endsWith(source));
+    }
+  });
+});
+
+test('libVT.a and a preloaded libVT.so count each call once', async () => {
+  const program = await compile('languages/ring.c', { flags: [`${stage}/lib/libVT.a`] });
+  const result = await trace(program);
+  assert.deepEqual([sends(result), result.summary.ranks.length], [100, 2]);
 });

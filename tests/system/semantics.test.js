@@ -10,9 +10,10 @@ const once = (...texts) => tally(texts.flat(2));
 
 /** 'Put>1: 12' for each of a process's events of these kinds. */
 function transfers(events, process, ...kinds) {
+  const target = ({ name, peer }) => (peer >= 0 && !name.includes('File') ? `>${peer}` : '');
   return events
     .filter((event) => event.process === process && kinds.includes(event.kind))
-    .map(({ name, peer, bytes }) => `${name.slice(4)}${peer >= 0 ? `>${peer}` : ''}: ${bytes}`);
+    .map((event) => `${event.name.slice(4)}${target(event)}: ${event.bytes}`);
 }
 
 /** What each of 3 ranks puts into, or for a rooted broadcast gets from, each collective. */
