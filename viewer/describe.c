@@ -49,12 +49,26 @@ json_t *describe_location(struct symbols *symbols, struct location location, uin
     return place;
 }
 
+/* A stack also shows the libraries without lines that symbols_site passes over. */
+static struct location frame_location(struct model *model, uint32_t frame)
+{
+    const struct trace_site *site = &model->trace->sites.items[frame];
+    const struct trace_module *module = &model->trace->modules.items[site->module];
+    struct location location = symbols_site(model->symbols, frame);
+    if (!site->module || !site->caller || strcmp(location.module, module->path) == 0)
+        return location;
+    const struct location *frames;
+    size_t count =
+        symbols_frames(model->symbols, module->path, module->build_id, site->offset - 1, &frames);
+    return frames[count - 1];
+}
+
 json_t *model_describe_site(struct model *model, uint32_t site)
 {
     json_t *places = json_array();
     for (uint32_t frame = site; frame && json_array_size(places) < LISTED_CALLERS;
          frame = model->trace->sites.items[frame].caller) {
-        struct location location = symbols_site(model->symbols, frame);
+        struct location location = frame_location(model, frame);
         if (!*location.function && !*location.file && !*location.module)
             continue;
         json_t *place = describe_location(model->symbols, location, 0);

@@ -2,6 +2,7 @@
 
 #include "summarizer/report/open.h"
 #include "summarizer/report/report.h"
+#include "viewer/longest_call.h"
 #include "viewer/query.h"
 
 #include <signal.h>
@@ -14,6 +15,17 @@
 
 enum { SOURCE_REACH = 20, NICENESS = 10, MOST_FINDINGS = 200 };
 
+static json_t *describe_worst(const struct report *report, const struct finding *finding)
+{
+    struct moment worst = {0, finding->worst_begin, finding->worst_end};
+    if (finding->worst_process >= 0)
+        worst.stream = report->trace->processes.items[finding->worst_process].first_stream;
+    else if (report->options.to || !find_longest_call(report, finding, &worst))
+        return json_null();
+    return json_pack("{sisIsI}", "stream", worst.stream, "begin", (json_int_t)worst.begin, "end",
+                     (json_int_t)worst.end);
+}
+
 static json_t *describe_finding(const struct report *report, const struct finding *finding)
 {
     json_t *places = json_array();
@@ -22,12 +34,6 @@ static json_t *describe_finding(const struct report *report, const struct findin
         json_object_set_new(described, "role", summary_text(place->role));
         json_array_append_new(places, described);
     }
-    json_t *worst = json_null();
-    if (finding->worst_process >= 0)
-        worst =
-            json_pack("{sisIsI}", "stream",
-                      report->trace->processes.items[finding->worst_process].first_stream, "begin",
-                      (json_int_t)finding->worst_begin, "end", (json_int_t)finding->worst_end);
     const struct process_list *ranks = &finding->processes;
     return json_pack(
         "{sososososbsososososo}", "kind", summary_text(finding->kind), "title",
@@ -36,7 +42,7 @@ static json_t *describe_finding(const struct report *report, const struct findin
         summary_number(finding->seconds), "gain", summary_number(finding->gain_seconds), "ranks",
         summary_text(ranks->count ? ranks_text(report->trace, ranks->items, ranks->count).text
                                   : ""),
-        "places", places, "worst", worst);
+        "places", places, "worst", describe_worst(report, finding));
 }
 
 static json_t *describe_report(struct report *report)

@@ -102,26 +102,30 @@ const hashHas = (page, text) =>
 test('in LAMMPS, a message leads to its partner and source line, and a finding to its worst case', async () => {
   const program = await compile('viewer_lammps.c', { flags: ['-l:liblammps.so.0'] });
   // The first rank gets most of the atoms, so that there is something to find.
-  const uneven = meltInput(60).replace('run ', 'balance 1.0 x 0.9\nrun ');
+  const uneven = meltInput(30).replace('run ', 'balance 1.0 x 0.9\nrun ');
   const input = writeFile(scratch(), 'in.melt', `processors 2 1 1\n${uneven}`);
   const { folder } = await trace(program, { args: [input], options: ['--stack-depth=15'] });
   await withViewer([folder], async (page, server) => {
-    const {
-      run: [begin, end],
-    } = await server.ask('trace');
-    const { messages } = await server.ask('timeline', {
-      from: Math.round((begin + end) / 2),
-      rows: 2,
-    });
-    const [sender, sent, receiver, received] = messages.findLast((message) => message[4] > 10_000);
+    const { messages } = await server.ask('timeline', { rows: 2, size: '10k-' });
+    const [sender, sent, receiver, received] = messages.reduce((quickest, message) =>
+      message[3] - message[1] < quickest[3] - quickest[1] ? message : quickest,
+    );
+    const middle = (sent + received) / 2;
 
     // The wheel zooms in on it.
     while ((await shown(page)).span > 8 * (received - sent)) {
-      await page.mouse.move(...(await pointAt(page, (sent + received) / 2, 0, 2)));
+      const [x, y] = await pointAt(page, middle, 0, 2);
+      await page.mouse.move(Math.ceil(x), y);
       const { span } = await shown(page);
       await page.mouse.wheel(0, -400);
       await waitFor(async () => (await shown(page)).span < span);
     }
+    const close = await shown(page);
+    await drag(
+      page,
+      await pointAt(page, middle, 0, 2),
+      await pointAt(page, close.from + close.span / 2, 1, 2),
+    );
     await page.mouse.click(
       ...(await pointAt(page, sent + (received - sent) / 4, sender + (receiver - sender) / 4, 2)),
     );
@@ -131,7 +135,7 @@ test('in LAMMPS, a message leads to its partner and source line, and a finding t
       await selection.locator('.marked').innerText(),
       /lammps_file\(lammps, argv\[1\]\)/,
     );
-    await selection.getByRole('button', { name: 'Received by' }).click();
+    await selection.getByRole('button', { name: /Received by .* in LAMMPS_NS::CommBrick/ }).click();
     await selection.getByText(new RegExp(`Receives .* KiB from rank ${sender}`)).waitFor();
 
     const { findings } = await server.ask('report');
@@ -233,10 +237,10 @@ test("calls have the report's colours, and filters, layers and tabs change what 
 
     await openTab(page, 'Report');
     const report = page.frameLocator('iframe');
-    assert.match(
-      await report.locator('tr', { hasText: 'MPI_Allreduce' }).first().innerText(),
-      /1\.20 ms/,
-    );
+    await report
+      .locator('tr', { hasText: /MPI_Allreduce.*1\.20 ms/s })
+      .first()
+      .waitFor();
   });
 });
 
@@ -251,6 +255,20 @@ test('among 4,096 ranks, a click opens a row and a finding leads to the late ran
     assert.ok(first <= 1365 && 1365 < first + 16, page.url());
     assert.ok((await shown(page)).span < 2e6);
   });
+});
+
+test('a run that kept only totals opens on its report', async () => {
+  const { folder } = await trace(await compile('site_ring.c'), { options: ['--mode=profile'] });
+  const server = await serve([folder]);
+  const page = await openPage(browser, server.url);
+  await page
+    .frameLocator('iframe')
+    .getByText('Where the time went')
+    .first()
+    .waitFor()
+    .finally(server.stop);
+  assert.deepEqual(await page.getByRole('tab').allInnerTexts(), ['Report']);
+  assert.deepEqual(page.faults, []);
 });
 
 test('two traces or two intervals stand side by side, and can move together', async () => {

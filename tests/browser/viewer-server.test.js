@@ -314,6 +314,14 @@ describe('threads on several nodes, with a gap and a hang', () => {
   });
 });
 
+test("a finding's worst case is where its ranks waited longest", async () => {
+  const server = await serve([await makeTrace(RANKS, 50, 'e')]);
+  const { findings } = await server.ask('report').finally(server.stop);
+  const { stream, begin, end } = findings[0].worst;
+  assert.notEqual(stream, LATE);
+  near(end - begin, 300 * US, 10 * US);
+});
+
 test('a damaged block is shown as not recorded', async () => {
   const trace = await makeTrace(1, 20_000);
   const file = path.join(trace, 'n000.trace');

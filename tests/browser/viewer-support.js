@@ -1,6 +1,7 @@
 // A running traceanalyzer, traces with known contents, and a page that shows them.
 import http from 'node:http';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 import { build, run, scratch, stage, start, waitFor, writeFile } from '../support/index.js';
 
@@ -59,6 +60,7 @@ export async function serve(args, { socketPath, ...options } = {}) {
       if (status !== 200) throw new Error(`${status} ${body}`);
       const answer = JSON.parse(body);
       if (!(answer.done < 1)) return { ...answer, requests };
+      if (answer.waiting) await sleep(25);
     }
   }
 

@@ -79,8 +79,11 @@ function eventView(pane, call, event) {
 
 /** @param {Site} site @param {string} role */
 export function siteView({ source, places }, role) {
-  const callers = places.slice(1).map(({ text }) => make('div', 'note', `called from ${text}`));
-  return source && places.length > 0 && make('div', '', sourceView(source, role), ...callers);
+  if (!source || !places.length) return undefined;
+  const frames = places.map(({ text }) => make('div', 'note', text));
+  const stack =
+    places.length > 1 && make('details', '', make('summary', 'note', 'Call stack'), ...frames);
+  return make('div', '', sourceView(source, role), stack);
 }
 
 /** @param {Pane} pane @param {Call} call */
