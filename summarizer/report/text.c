@@ -34,8 +34,12 @@ static size_t take_line(const char **text, size_t width)
     while (line[length] && space && line[space] != ' ')
         space--;
     size_t joint = length; /* within a long name or path */
- while (joint > length / 3 && !(strchr(":/_", line[joint - 1]) && line[joint] != ':')) joint--;
- if (space > strspn(line, " ")) length = space; else if (joint > length / 3) length = joint;
+    while (joint > length / 3 && !(strchr(":/_", line[joint - 1]) && line[joint] != ':'))
+        joint--;
+    if (space > strspn(line, " "))
+        length = space;
+    else if (joint > length / 3)
+        length = joint;
     *text = line + length + strspn(line + length, " ");
     return length;
 }
