@@ -104,6 +104,29 @@ static void write_element(FILE *out, const char *before, const char *text, const
     fputs(after, out);
 }
 
+static bool is_same_line(const struct finding_place *a, const struct finding_place *b)
+{
+    return !strcmp(a->location.file, b->location.file) &&
+           !strcmp(location_text(a->location).text, location_text(b->location).text);
+}
+
+/* A line that has several roles in a row is shown once. */
+static void write_places(const struct report *report, const struct finding *finding, FILE *out)
+{
+    const struct finding_place *places = finding->places.items;
+    size_t count = MIN(finding->places.count, PLACE_LIMIT);
+    for (size_t i = 0; i < count; i++) {
+        fputs("<figure class=place><figcaption>", out);
+        for (; i + 1 < count && is_same_line(&places[i], &places[i + 1]); i++)
+            write_element(out, "", places[i].role, ", ");
+        write_element(out, "", places[i].role, ": ");
+        write_element(out, "<b>", location_text(places[i].location).text, "</b>");
+        fputs("</figcaption>", out);
+        write_excerpt(report, places[i].location, out);
+        fputs("</figure>", out);
+    }
+}
+
 static void write_markup(const struct report *report, size_t index, FILE *out)
 {
     const struct finding *finding = report->findings.items[index];
@@ -111,24 +134,15 @@ static void write_markup(const struct report *report, size_t index, FILE *out)
     fprintf(out, "<article class=\"finding %s\"><h3>%zu. ", finding->fatal ? "bad" : "slow",
             index + 1);
     write_element(out, "", finding->title, "");
-    fputs("</h3><dl class=costs>", out);
-    write_element(out, "<div><dt>A fix gains<dd>", gain, "</div>");
-    write_element(out, "<div><dt>Cost<dd>", cost, "</div>");
-    write_element(out, "<div><dt>Ranks<dd>", ranks_of(report, finding).text, "</div>");
-    fputs("</dl>", out);
+    fputs("</h3>", out);
     if (strcmp(finding->title, finding->text) != 0)
         write_element(out, "<p>", finding->text, "</p>");
-    fputs("<div class=places>", out);
-    for (size_t i = 0; i < MIN(finding->places.count, PLACE_LIMIT); i++) {
-        const struct finding_place *place = &finding->places.items[i];
-        fputs("<figure><figcaption>", out);
-        write_element(out, "", place->role, ": ");
-        write_element(out, "<b>", location_text(place->location).text, "</b>");
-        fputs("</figcaption>", out);
-        write_excerpt(report, place->location, out);
-        fputs("</figure>", out);
-    }
-    fputs("</div>", out);
+    fputs("<dl class=costs>", out);
+    write_element(out, "<div><dt>Ranks<dd>", ranks_of(report, finding).text, "</div>");
+    write_element(out, "<div><dt>Cost<dd>", cost, "</div>");
+    write_element(out, "<div><dt>A fix gains<dd>", gain, "</div>");
+    fputs("</dl>", out);
+    write_places(report, finding, out);
     write_element(out, "<p><b>Next step:</b> ", finding->advice, "</p>");
     fputs("</article>\n", out);
     free(cost);
