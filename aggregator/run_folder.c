@@ -275,6 +275,24 @@ int run_folder_first_to(const char *folder, const char *topic)
     return create_empty(folder, MARKER_PREFIX, topic, "") ? 1 : errno == EEXIST ? 0 : -1;
 }
 
+static int act_on_marker(const char *folder, const char *topic, bool removes)
+{
+    char *path = format_text("%s/" MARKER_PREFIX "%s", folder, topic);
+    int result = removes ? unlink(path) : access(path, F_OK);
+    free(path);
+    return result;
+}
+
+bool run_folder_is_marked(const char *folder, const char *topic)
+{
+    return act_on_marker(folder, topic, false) == 0;
+}
+
+void run_folder_unmark(const char *folder, const char *topic)
+{
+    act_on_marker(folder, topic, true);
+}
+
 void run_folder_tidy(const struct run_names *names, const char *folder)
 {
     char *note = choice_path(names);

@@ -37,6 +37,8 @@ void run_folder_reserve(const char *folder, const char *name, size_t size);
 
 /* Whether the caller is the first to claim `topic`: 1, 0, or -1 if the folder cannot tell. */
 int run_folder_first_to(const char *folder, const char *topic);
+bool run_folder_is_marked(const char *folder, const char *topic);
+void run_folder_unmark(const char *folder, const char *topic);
 
 /* Removes the markers and reserves that the nodes have left. */
 void run_folder_tidy(const struct run_names *names, const char *folder);

@@ -126,6 +126,9 @@ ALWAYS_INLINE void call_end(struct call *call)
 /* `what` has the kind and the fields that it names. */
 ALWAYS_INLINE void call_put(struct call *call, struct record what)
 {
+    if (what.kind == EVENT_COLLECTIVE)
+        call->thread->shared->state.last_collective =
+            (struct collective_place){what.comm, what.number};
     if (!call->shown)
         return;
     what.begin = call->begin;

@@ -120,6 +120,7 @@ static void add_stream(struct opening *opening, uint32_t node, const char *texts
     arrived->internals = unify_sites(opening->trace, texts, given);
     struct trace_stream *stream = &arrived->stream;
     stream->thread_id = state->thread_id;
+    stream->last_collective = state->last_collective;
     stream->last_site = own_site(&arrived->internals, state->call_site);
     if (!stream->last_site)
         return;

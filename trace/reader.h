@@ -60,9 +60,10 @@ struct trace_stream {
     uint32_t last_site; /* of its latest call; 0 for none */
     int64_t last_begin;
     int64_t last_end; /* TIME_NEVER if it is still in that call, which the totals then lack */
-    ARRAY(struct awaited) awaited;    /* by that call, after trace_load_index; numbered as events */
-    bool awaits_more;                 /* than are listed */
-    ARRAY(struct trace_block) blocks; /* in order of time, after trace_load_index */
+    ARRAY(struct awaited) awaited; /* by that call, after trace_load_index; numbered as events */
+    struct collective_place last_collective; /* after trace_load_index */
+    bool awaits_more;                        /* than are listed */
+    ARRAY(struct trace_block) blocks;        /* in order of time, after trace_load_index */
 };
 
 struct trace_module {

@@ -129,10 +129,13 @@ static void index_nodes(struct trace *trace, bool verify)
         return;
     internals->indexed = true;
     trace_join_comms(trace);
-    ARRAY_EACH (stream, trace->streams)
+    ARRAY_EACH (stream, trace->streams) {
+        stream->last_collective.comm =
+            trace_comm_of(trace, stream->process, stream->last_collective.comm);
         ARRAY_EACH (awaited, stream->awaited)
             translate_peer(&internals->processes[stream->process], stream->process, &awaited->comm,
                            &awaited->peer);
+    }
 }
 
 void trace_load_index(struct trace *trace)

@@ -46,6 +46,10 @@ struct size_total {
     uint64_t messages, bytes;
 };
 
+struct collective_place {
+    uint32_t comm, number;
+};
+
 struct stream_state {
     uint64_t call_begin; /* of the latest call... */
     uint64_t call_end;   /* ...which is still going on, and not in the totals, if this is 0 */
@@ -56,6 +60,7 @@ struct stream_state {
     struct size_total received;
     uint64_t dropped; /* records for which the ring had no room */
     uint32_t thread_id, unused;
+    struct collective_place last_collective; /* the latest that it has done its part in */
 };
 
 enum process_flag {

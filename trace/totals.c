@@ -3,7 +3,7 @@
 #include "trace/block.h"
 #include "trace/functions.h"
 
-enum { STORED_SITE_LIMIT = 1 << 16 };
+enum { LEAST_STREAM_SIZE = 64, STORED_SITE_LIMIT = 1 << 16 };
 
 static void encode_process(const struct process_totals *process, struct buffer *out)
 {
@@ -89,7 +89,7 @@ static void decode_process(struct process_totals *process, struct span *bytes)
     process->texts.items[0] = '\0';
     keep_below(&process->state.command, text_size);
     keep_below(&process->state.mpi_library, text_size);
-    for (size_t left = span_count(bytes, sizeof(struct stream_state) / 8); left; left--)
+    for (size_t left = span_count(bytes, LEAST_STREAM_SIZE); left; left--)
         decode_stream(ARRAY_ADD(process->streams), text_size, bytes);
 }
 

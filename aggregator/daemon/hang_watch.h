@@ -1,5 +1,5 @@
 /* Notices ranks that stay in one call, and has the whole run searched for a deadlock. The search
- * is `itac status --watch`, on the nodes' stored totals, by one node at a time. */
+ * is `itac status --deadlock`, on the nodes' stored totals, by one node at a time. */
 #pragma once
 
 #include <stdbool.h>

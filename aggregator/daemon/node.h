@@ -31,9 +31,9 @@ struct traced_process {
     ARRAY(struct stream) streams;
     ARRAY(struct message_ring) message_rings;
     _Atomic bool dead;
-    bool retired;       /* dead, and all of it has been drained */
-    int64_t retired_ns; /* 0 once its rings' memory is given back */
-    uint64_t idle_cpu;  /* see hang_watch.c */
+    bool retired;        /* dead, and all of it has been drained */
+    int64_t retired_ns;  /* 0 once its rings' memory is given back */
+    uint64_t others_cpu; /* see hang_watch.c */
     bool others_busy;
 };
 
