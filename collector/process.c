@@ -75,6 +75,13 @@ bool process_keeps_time(uint64_t begin, uint64_t end)
     return !count;
 }
 
+static void tell_pause(uint64_t now)
+{
+    uint64_t message[] = {now, process.paused};
+    if (!(process.settings->modes & MODE_PROFILE))
+        message_send(EXTRA_PAUSES, message, sizeof message);
+}
+
 void process_set_paused(bool paused)
 {
     pthread_mutex_lock(&process.lock);
@@ -85,6 +92,7 @@ void process_set_paused(bool paused)
             state->paused_time += now - state->paused_since;
         state->paused_since = paused ? now : 0;
         process.paused = paused;
+        tell_pause(now);
         update_restricted();
         process_publish();
     } else if (process.phase == PHASE_IDLE) {
@@ -286,6 +294,8 @@ static void open_window(uint64_t now)
     if (process.filter && filter_starts_paused(process.filter, state->rank, size))
         process.paused = true;
     state->paused_since = process.paused ? now : 0;
+    if (process.paused)
+        tell_pause(now);
     update_restricted();
     if (process.restricted && !process.paused)
         state->flags |= PROCESS_FILTERED;

@@ -46,6 +46,7 @@ enum chunk_type {
     CHUNK_PROCESS = 0x636f7250,
     CHUNK_STREAM = 0x6d727453,
     CHUNK_MESSAGES = 0x7367734d,
+    CHUNK_PART = 0x74726150, /* laid out by whatever its subject belongs to */
 };
 
 struct chunk_header {

@@ -17,7 +17,14 @@ enum {
 enum block_type { BLOCK_EVENT_DATA = 1, BLOCK_COMMS, BLOCK_TOTALS, BLOCK_INDEX, BLOCK_EXTRA };
 
 /* What an extra block holds. Stored in traces: append only. */
-enum extra_subject { EXTRA_SAMPLES = 1, EXTRA_THREADS, EXTRA_COUNTERS, EXTRA_LOCKS, EXTRA_CHECKS };
+enum extra_subject {
+    EXTRA_SAMPLES = 1,
+    EXTRA_THREADS,
+    EXTRA_COUNTERS,
+    EXTRA_LOCKS,
+    EXTRA_CHECKS,
+    EXTRA_PAUSES
+};
 
 #define OWNER_NODE UINT32_MAX
 

@@ -76,6 +76,11 @@ static void add_message_ring(struct traced_process *process, uint32_t chunk, uin
     *ARRAY_ADD(process->message_rings) = ring;
 }
 
+static void tell_parts(const struct traced_process *owner, uint32_t chunk, uint32_t subject)
+{
+    EACH_PART(chunk_found, owner, chunk, subject);
+}
+
 /* Whether the chunk is dealt with. Reading, unlike mapping, gives a hole no memory. */
 static bool examine(uint32_t chunk)
 {
@@ -89,6 +94,8 @@ static bool examine(uint32_t chunk)
         add_stream(owner, chunk, header.capacity);
     else if (header.type == CHUNK_MESSAGES && owner)
         add_message_ring(owner, chunk, (uint16_t)header.subject);
+    else if (header.type == CHUNK_PART && owner)
+        tell_parts(owner, chunk, header.subject);
     else
         return false;
     return true;

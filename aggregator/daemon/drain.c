@@ -133,6 +133,7 @@ static void *run(void *unused)
     (void)unused;
     clocks.start = clocks.tick_start = clock_ns(CLOCK_MONOTONIC);
     clocks.next_totals = clocks.start;
+    EACH_PART(start, node.hosted);
     for (;;) {
         node.header->doorbell = 0;
         if (stopping)

@@ -156,6 +156,7 @@ static _Noreturn void answer_and_end(int asker)
 static _Noreturn void aggregate(const char *role)
 {
     struct failure why;
+    node.hosted = strcmp(role, "hosted") == 0;
     node.resumed = strcmp(role, "resume") == 0;
     int asker = node.resumed && take_request(CONTROL_FD) ? CONTROL_FD : -1;
     if (!load_settings(&why) && !node.quiet_if_unused)
@@ -174,7 +175,7 @@ static _Noreturn void aggregate(const char *role)
     output_start();
     drain_start();
     if (!node.resumed)
-        asker = serve(strcmp(role, "hosted") == 0);
+        asker = serve(node.hosted);
     if (asker < 0)
         closing_deadline_ns = clock_ns(CLOCK_MONOTONIC) + node.settings.finish_timeout_ns;
     drain_stop();

@@ -47,7 +47,7 @@ struct node {
     char prefix[PATH_MAX];
     int index, count; /* among the step's nodes; a count of 0 if unknown */
     bool quiet_if_unused;
-    bool resumed;
+    bool hosted, resumed;
     uint32_t ticks_per_unit;
     uint32_t chunk_limit;
     /* The drain thread alone changes these. Others may read the first `process_count`. */
@@ -66,6 +66,8 @@ void node_raise_flag(uint32_t flag);
  * runs on the drain thread. Blocks that it appends to `out` go into the node's file:
  * block_append with BLOCK_EXTRA, a subject, and as owner a process's chunk or OWNER_NODE. */
 struct aggregator_part {
+    void (*start)(bool hosted);
+    void (*chunk_found)(const struct traced_process *owner, uint32_t chunk, uint32_t subject);
     void (*process_started)(const struct traced_process *process);
     void (*process_ended)(const struct traced_process *process, struct buffer *out);
     void (*tick)(struct buffer *out); /* about once a second */

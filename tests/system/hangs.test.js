@@ -41,7 +41,7 @@ describe('hangs', { concurrency: 3 }, () => {
     assert.match(status, /4 ranks on 2 nodes, running for/);
     assert.match(status, new RegExp(`ranks 0-3 in MPI_Recv ${at('cycle')} [\\d.]+ s ranks 0-3`));
     assert.match(status, /This is a deadlock/);
-    const [folder] = (await run([itac, 'status'], { cwd })).stdout.split('\n');
+    const [folder] = (await run([itac, 'status'], { cwd })).stdout.match(/\S+\.itac/);
     const report = await run([itac, 'report', folder, '--format', 'json'], { cwd });
     assert.equal(JSON.parse(report.stdout).job.ending, 'running');
 
