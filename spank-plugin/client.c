@@ -4,6 +4,7 @@
 
 #include "aggregator/launcher.h"
 #include "config/layers/layers.h"
+#include "config/layers/preload.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,6 +57,23 @@ static void check_files_once(void)
     setenv(ACCEPTED_VARIABLE, fingerprint, 1);
 }
 
+/* Inside a job, the options may be meant for other steps. */
+static void note_if_options_do_nothing(void)
+{
+    static struct resolved site;
+    size_t given = 0;
+    while (given < SETTING_COUNT && !plugin.request.values[given])
+        given++;
+    if (given == SETTING_COUNT || request_asked(&plugin.request) != ASKED_NOTHING ||
+        getenv("SLURM_JOB_ID") || preload_has_collector(getenv("LD_PRELOAD")))
+        return;
+    char name[SETTING_NAME_SIZE];
+    layers_resolve_site(&site, plugin.site_file, getuid(), environ, &(struct faults){0});
+    setting_slurm_option(&setting_table[given], name);
+    if (!site.values.settings.every_job)
+        slurm_spank_log("itac: %s does nothing without --itac-trace", name);
+}
+
 void client_check_options(void)
 {
     struct failure why;
@@ -67,6 +85,7 @@ void client_check_options(void)
 
     /* This runs once for each component of a heterogeneous step. */
     if (spank_context() == S_CTX_LOCAL && !step_name[0]) {
+        note_if_options_do_nothing();
         run_id_generate(step_name);
         setenv(STEP_NAME_VARIABLE, step_name, 1);
     }

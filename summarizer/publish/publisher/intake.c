@@ -10,6 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { PATIENCE_SECONDS = 7 * 86400 };
+
+struct intake {
+    const struct publisher *publisher;
+    ARRAY(char *) accepted;
+};
+
 enum verdict { ACCEPT, REJECT, POSTPONE };
 
 static enum verdict reject(struct failure *why, const char *reason)
@@ -81,32 +88,59 @@ static bool accept_summary(const struct publisher *publisher, const json_t *summ
     return done;
 }
 
-static bool take_file(const char *path, void *publisher)
+static bool is_long_overdue(const char *path)
 {
+    struct stat status;
+    return lstat(path, &status) == 0 && time(NULL) - status.st_ctime > PATIENCE_SECONDS;
+}
+
+static bool take_file(const char *path, void *context)
+{
+    struct intake *intake = context;
     struct failure why;
     json_t *summary = NULL;
     int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     enum verdict verdict = examine(fd, &summary, &why);
     if (fd >= 0)
         close(fd);
-    bool healthy = verdict != ACCEPT || accept_summary(publisher, summary);
+    bool healthy = verdict != ACCEPT || accept_summary(intake->publisher, summary);
     json_decref(summary);
 
-    if (verdict == POSTPONE) {
+    if (verdict == POSTPONE && !is_long_overdue(path)) {
         complain("%s stays in the spool: %s", path, why.text);
-    } else if (verdict == REJECT) {
+    } else if (verdict != ACCEPT) {
         char *aside = format_text("%s.rejected", path);
         complain("%s is rejected: %s", path, why.text);
         if (rename(path, aside) != 0)
             remove(path);
         free(aside);
-    } else if (healthy && unlink(path) != 0) {
-        complain("cannot remove %s: %m; this account must own the spool", path);
+    } else if (healthy) {
+        *ARRAY_ADD(intake->accepted) = format_text("%s", path);
     }
     return healthy;
 }
 
+static bool flush_to_disk(const char *state)
+{
+    int folder = open(state, O_RDONLY | O_CLOEXEC);
+    bool flushed = folder >= 0 && syncfs(folder) == 0;
+    if (!flushed)
+        complain("cannot write to %s: %m", state);
+    if (folder >= 0)
+        close(folder);
+    return flushed;
+}
+
 void take_in(const struct publisher *publisher, const char *spool)
 {
-    each_record_file(spool, take_file, (void *)publisher);
+    struct intake intake = {.publisher = publisher};
+    each_record_file(spool, take_file, &intake);
+    /* The spool's copy goes only once ours would survive a power cut. */
+    bool safe = intake.accepted.count && flush_to_disk(publisher->state);
+    ARRAY_EACH (path, intake.accepted) {
+        if (safe && unlink(*path) != 0)
+            complain("cannot remove %s: %m; this account must own the spool", *path);
+        free(*path);
+    }
+    ARRAY_FREE(intake.accepted);
 }
