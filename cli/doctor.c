@@ -2,21 +2,27 @@
 
 #include "cli/command.h"
 #include "cli/setting_options.h"
+#include "collector/abi/abi.h"
 #include "common/files.h"
-#include "common/memory.h"
+#include "common/map.h"
 #include "config/layers/layers.h"
 #include "config/layers/preload.h"
 #include "config/values.h"
 #include "config/wording.h"
 #include "summarizer/report/units.h"
 
+#include <dlfcn.h>
+#include <glob.h>
 #include <libgen.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LITTLE_ROOM = 100 << 20 };
@@ -82,73 +88,72 @@ static void examine_collector(const char *prefix)
         doctor_says(HEALTHY, "collector", "%s/" ITAC_SLIB_DIR "/libVT.so", prefix);
 }
 
-static const struct abi {
-    const char *soname, *family, *back_end;
-} abis[] = {
-    {"libmpi.so.40", "Open MPI", "libitac-openmpi.so"},
-    {"libmpi.so.12", "MPICH family", "libitac-mpich.so"},
-    {"libmpich.so.12", "MPICH", "libitac-mpich.so"},
-    {"libmpi_cray.so.12", "Cray MPICH", "libitac-mpich.so"},
-    {"libmpi_abi.so.1", "MPI 5 ABI", "libitac-abi.so"},
-    {"libmpi.so.20", "Open MPI 2", NULL},
-};
-
-typedef ARRAY(char *) path_list;
-
-static void examine_mpi_in(const char *folder, const char *prefix, path_list *seen)
+/* Asks the collector's own judge. In a child, because loading an MPI runs its code. */
+static void examine_mpi(const char *path)
 {
-    for (const struct abi *abi = abis; abi < abis + COUNT_OF(abis); abi++) {
-        char path[PATH_MAX],
-            *real = path_join(path, folder, abi->soname) ? realpath(path, NULL) : NULL;
-        bool is_new = real != NULL;
-        ARRAY_EACH (other, *seen)
-            is_new = is_new && strcmp(*other, real) != 0;
-        if (!is_new) {
-            free(real);
-            continue;
-        }
-        *ARRAY_ADD(*seen) = real;
-        char *back_end = format_text("%s/" ITAC_SLIB_DIR "/%s", prefix, abi->back_end ?: "");
-        bool traceable = abi->back_end && access(back_end, R_OK) == 0;
-        doctor_says(traceable ? HEALTHY : NOTE, "MPI", "%s: %s%s", abi->family, real,
-                    traceable ? "" : " cannot be traced");
-        if (!traceable)
-            doctor_advises("%s", abi->back_end
-                                     ? "Build slurm-itac again with that MPI's mpi.h installed."
-                                     : "Its programs run untraced. Use a newer MPI.");
-        free(back_end);
+    fflush(stdout);
+    pid_t child = fork();
+    if (child != 0) {
+        if (child > 0)
+            waitpid(child, NULL, 0);
+        return;
     }
+    struct abi abi;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!library) {
+        doctor_says(NOTE, "MPI", "%s does not load: %s", path, dlerror());
+        doctor_advises("Load its module, and run `itac doctor` again.");
+    } else if (abi_detect(&abi, library, path)) {
+        doctor_says(HEALTHY, "MPI", "%s ABI: %s", abi_name(abi.kind), path);
+    } else {
+        doctor_says(NOTE, "MPI", "%s has an unknown ABI, so its programs run untraced", path);
+        doctor_advises("Use Open MPI, or an MPI with the ABI of MPICH or of MPI 5.");
+    }
+    fflush(stdout);
+    _exit(EXIT_SUCCESS);
 }
 
-static void examine_mpis(const char *prefix)
+static void examine_mpis_in(const char *folder, struct map *seen)
+{
+    char pattern[PATH_MAX], real[PATH_MAX];
+    glob_t found = {0};
+    if (path_join(pattern, folder, "lib{mpi,mpich,mpi_abi,mpi_cray}.so.[0-9]*"))
+        glob(pattern, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (realpath(found.gl_pathv[i], real) && !map_get(seen, hash_text(0, real))) {
+            map_put(seen, hash_text(0, real), 1);
+            examine_mpi(real);
+        }
+    globfree(&found);
+}
+
+static void examine_mpis(void)
 {
     static const char *const system_folders = "/usr/lib64:/usr/lib/x86_64-linux-gnu:"
                                               "/usr/lib/aarch64-linux-gnu:/usr/local/lib:"
                                               "/usr/lib64/openmpi/lib:/usr/lib64/mpich/lib";
     const char *lists[] = {getenv("LD_LIBRARY_PATH"), system_folders};
-    path_list seen = {0};
+    struct map seen = {0};
     char folder[PATH_MAX], beside[PATH_MAX];
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         while (lists[i] && list_next(&lists[i], ":", folder, sizeof folder))
-            examine_mpi_in(folder, prefix, &seen);
+            examine_mpis_in(folder, &seen);
     for (const char *list = getenv("PATH"); list && list_next(&list, ":", folder, sizeof folder);)
         if (path_join(beside, folder, "../lib"))
-            examine_mpi_in(beside, prefix, &seen);
+            examine_mpis_in(beside, &seen);
     if (!seen.count) {
         doctor_says(NOTE, "MPI", "none found");
         doctor_advises("Load an MPI's module, and run `itac doctor` again.");
     }
-    ARRAY_EACH (path, seen)
-        free(*path);
-    ARRAY_FREE(seen);
+    map_free(&seen);
 }
 
 /* "unknown" if the kernel does not say. */
-static void read_kernel_word(const char *path, char word[32])
+static void read_kernel_word(const char *path, char value[32])
 {
     FILE *file = fopen(path, "re");
-    if (!file || fscanf(file, "%31s", word) != 1)
-        snprintf(word, 32, "unknown");
+    if (!file || fscanf(file, "%31s", value) != 1)
+        snprintf(value, 32, "unknown");
     if (file)
         fclose(file);
 }
@@ -247,7 +252,7 @@ static int doctor(int argc, char **argv)
     examine_settings(&resolved, variables.entries);
     variables_free(&variables);
     examine_collector(prefix);
-    examine_mpis(prefix);
+    examine_mpis();
     examine_clock();
     examine_sampling();
     const char *parent = settings->output_parent[0] ? settings->output_parent : ".";
@@ -264,7 +269,7 @@ static int doctor(int argc, char **argv)
 COMMAND(.name = "doctor", .summary = "Check this machine's set-up, and say how to mend it",
         .usage = "[OPTION...]",
         .help =
-            "Checks the plugin against Slurm's release, plugstack.conf, the settings, the MPIs,\n"
-            "the clock, sampling rights and the output directory. For a compute node, run\n"
-            "`srun itac doctor`. The exit status is 1 if a line says FAIL.\n",
+            "Checks the plugin against Slurm's release, plugstack.conf, the settings, the\n"
+"MPIs, the clock, sampling rights and the output directory. For a compute node,\n"
+"run `srun itac doctor`. The exit status is 1 if a line says FAIL.\n",
         .print_more_help = setting_options_print_help, .run = doctor)

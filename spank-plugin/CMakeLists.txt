@@ -1,5 +1,5 @@
 option(ITAC_PLUGIN "Build the Slurm plugin" ON)
-if(NOT ITAC_PLUGIN OR NOT TARGET itac_launcher)
+if(NOT ITAC_PLUGIN)
   return()
 endif()
 

@@ -18,6 +18,7 @@
 static char step_name[RUN_ID_SIZE];
 static uint32_t job_id, step_id;
 static bool launched_ranks;
+static char program[PATH_MAX], directory[PATH_MAX];
 
 static void refuse(const struct failure *why)
 {
@@ -97,7 +98,9 @@ void client_step_launched(spank_t spank)
         return;
     spank_get_item(spank, S_JOB_ID, &job_id);
     spank_get_item(spank, S_JOB_STEPID, &step_id);
-    launched_ranks = !step_starts_others(spank);
+    snprintf(program, sizeof program, "%s", step_program(spank));
+    launched_ranks = request_asked(&plugin.request) == ASKED_ON && !step_starts_others(spank) &&
+                     step_find_directory(spank, directory);
 }
 
 static void set_number(struct variables *variables, const char *name, uint32_t number)
@@ -109,9 +112,7 @@ static void set_number(struct variables *variables, const char *name, uint32_t n
 
 void client_exit(void)
 {
-    char directory[PATH_MAX];
-    if (!launched_ranks || request_asked(&plugin.request) != ASKED_ON ||
-        !getcwd(directory, sizeof directory))
+    if (!launched_ranks)
         return;
 
     struct variables variables;
@@ -126,7 +127,7 @@ void client_exit(void)
                             .environment = variables.entries,
                             .umask = umask(0)};
     umask(launch.umask);
-    if (variables.entries && settings.modes)
+    if (variables.entries && settings.modes && !settings_exclude_program(&settings, program))
         run_finish_unreported(&launch, (int)(settings.finish_timeout_ns / NS_PER_MS), say);
     variables_free(&variables);
 }

@@ -49,6 +49,8 @@ bool step_is_script(spank_t spank);
 /* Whether its tasks only start the ranks: a script, or mpirun's daemons. */
 bool step_starts_others(spank_t spank);
 const char *step_program(spank_t spank);
+/* In srun: the working directory that the tasks get. */
+bool step_find_directory(spank_t spank, char directory[PATH_MAX]);
 void step_find_node(spank_t spank, char *const *environment, int *index, int *count);
 
 /* One line on the user's stderr. */

@@ -1,11 +1,14 @@
 #include "spank-plugin/plugin.h"
 
 #include <slurm/slurm.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+enum { MOST_WORDS = 4096 };
 
 const char *step_program(spank_t spank)
 {
@@ -30,6 +33,40 @@ bool step_starts_others(spank_t spank)
         if (strcmp(basename(step_program(spank)), daemons[i]) == 0)
             return true;
     return step_is_script(spank);
+}
+
+static const char *chdir_option(char *const *words, int count)
+{
+    const char *value = getenv("SLURM_REMOTE_CWD") ?: getenv("SLURM_WORKING_DIR");
+    for (int i = 1; i < count; i++) {
+        const char *word = words[i];
+        size_t name = strcspn(word, "=");
+        if (strncmp(word, "-D", 2) == 0)
+            value = word[2] ? word + 2 : words[i + 1];
+        else if (name >= strlen("--ch") && strncmp(word, "--chdir", name) == 0)
+            value = word[name] ? word + name + 1 : words[i + 1];
+    }
+    return value;
+}
+
+/* Slurm does not tell plugins of --chdir, so it is read from srun's own command line. */
+bool step_find_directory(spank_t spank, char directory[PATH_MAX])
+{
+    char *line = NULL, *words[MOST_WORDS + 1] = {0}, **program = NULL;
+    size_t capacity = 0;
+    int count = 0, program_words = 0;
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    for (; file && count < MOST_WORDS && getdelim(&line, &capacity, '\0', file) > 0; line = NULL)
+        words[count++] = line;
+    free(line);
+    if (file)
+        fclose(file);
+    spank_get_item(spank, S_JOB_ARGV, &program_words, &program);
+    bool found = count < MOST_WORDS &&
+                 realpath(chdir_option(words, count - program_words) ?: ".", directory);
+    while (count)
+        free(words[--count]);
+    return found;
 }
 
 /* Components of one heterogeneous step can share a node, which is then listed for each. They

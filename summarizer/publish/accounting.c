@@ -1,4 +1,4 @@
-/* Adds `accounting` to summary.json: whose job it was, and what it cost. */
+/* Adds `accounting` to summary.json: which program ran, and what it cost. */
 #include "summarizer/report/report.h"
 
 static json_t *program_of(const struct trace *trace)
@@ -18,15 +18,7 @@ static void add_accounting(struct report *report)
     double cores = (double)report->selected_count * MAX(job->cpus_per_task, 1);
     double core_hours = cores * report->elapsed_seconds / 3600;
     json_t *accounting = json_object();
-    json_object_set_new(accounting, "run", summary_text(job->run_id));
-    json_object_set_new(accounting, "name", summary_text(job->job_name));
     json_object_set_new(accounting, "program", program_of(report->trace));
-    json_object_set_new(accounting, "user", summary_text(job->user));
-    json_object_set_new(accounting, "account", summary_text(job->account));
-    json_object_set_new(accounting, "partition", summary_text(job->partition));
-    json_object_set_new(accounting, "cluster", summary_text(job->cluster));
-    json_object_set_new(accounting, "start_time",
-                        json_integer(report->trace->start_realtime_ns / NS_PER_SECOND));
     json_object_set_new(accounting, "cores", json_integer((json_int_t)cores));
     json_object_set_new(accounting, "core_hours", summary_number(core_hours));
     json_object_set_new(accounting, "wasted_core_hours",

@@ -69,7 +69,7 @@ describe('launches', { concurrency: 4 }, () => {
     test(`Open MPI's mpirun in a script, with --export=${exported}`, async () => {
       const result = await cluster.sbatch(`#SBATCH -N2 --ntasks-per-node=2 --itac-trace
 #SBATCH --export=${exported}
-        export PATH=/usr/bin:/bin SLURM_CONF=${cluster.dir}/slurm.conf
+        export PATH=/usr/bin:/bin SLURM_CONF=${cluster.dir}/slurm.conf SLURM_EXPORT_ENV=ALL
         export OMPI_MCA_orte_tmpdir_base=/dev/shm/$SLURM_JOB_ID OMPI_MCA_mpi_yield_when_idle=1
         ${mpirun} --bind-to none --mca pml ob1 --mca btl self,vader,tcp ${ring}`);
       assert.match(result.output, /4 ranks, sum 6/);
@@ -98,7 +98,7 @@ describe('launches', { concurrency: 4 }, () => {
   });
 
   test('a heterogeneous job is one run', async () => {
-    const result = await cluster.trace(['-n2', '-wn2', ring, ':', '-n1', '-wn1', ring]);
+    const result = await cluster.trace(['-n2', '-wn1', ring, ':', '-n1', '-wn2', ring]);
     assert.equal(result.stdout, '3 ranks, sum 3\n');
     assertRing(result.summary, 3);
     assert.equal(result.stderr.trim().split('\n').filter((line) => /\.itac/.test(line)).length, 1);

@@ -10,12 +10,14 @@ import { lines } from '../support/site.js';
 
 const me = os.userInfo().username;
 const awkwardName = 'a "b", c=d\\\nnext: é';
+const printableName = awkwardName.replace('\n', '?'); // as a real summary.json has it
 
 function summary(runId, { accounting, job } = {}) {
+  const command = 'app --password=sesame';
   return {
     schema: 1,
-    job: { id: '7', step: '0', command: 'app --password=sesame', nodes: 1, ranks: 2, seconds: 1.5, ...job },
-    accounting: { run: runId, user: me, program: 'app', start_time: 1_700_000_000, ...accounting },
+    job: { id: '7', step: '0', run_id: runId, user: me, start: 1_700_000_000, ranks: 2, command, ...job },
+    accounting: { program: 'app', ...accounting },
     efficiency: { parallel: 0.75, transfer: null },
   };
 }
@@ -117,7 +119,7 @@ test('summaries reach InfluxDB and a Pushgateway after an outage, once each', as
 
   // These two start in the same second, with the same tags.
   for (const name of ['twin1', 'twin2'])
-    site.drop(name, summary(name, { accounting: { account: 'a b,c=d\\' } }));
+    site.drop(name, summary(name, { job: { name: awkwardName, account: 'a b,c=d\\' } }));
   const points = await startInfluxdb(t, influxPort);
   const groups = await startPushgateway(t, gatewayPort);
   assert.equal((await site.publish()).stdout, 'influx: sent 3\ngateway: sent 3\n');
@@ -127,14 +129,16 @@ test('summaries reach InfluxDB and a Pushgateway after an outage, once each', as
   const rows = await points();
   assert.deepEqual(rows.map((row) => row.user), [me, me, 'tester']);
   assert.deepEqual([rows[0].parallel_efficiency, rows[0].account], [0.75, 'a b,c=d?']);
+  assert.equal(rows[0].job_name, awkwardName.replace('\n', '\\n'));
   const { job_name, ranks, messages, program, partition, command } = rows[2];
   assert.deepEqual(
     [job_name, ranks, messages, program, partition, command],
-    [awkwardName.replace('\n', '\\n'), 2, 20, 'site_ring', 'all', undefined],
+    [printableName, 2, 20, 'site_ring', 'all', undefined],
   );
   const gauges = (await groups()).map((group) => group.itac_job_ranks.metrics[0]);
   assert.deepEqual(gauges.map((gauge) => gauge.value), ['2', '2', '2']);
-  assert.equal(gauges.find((gauge) => gauge.labels.user === 'tester').labels.job_name, awkwardName);
+  const names = gauges.map((gauge) => gauge.labels.job_name);
+  assert.deepEqual(names.sort(), [awkwardName, awkwardName, printableName]);
 
   site.configure({ gateway: { ...gateway, keep: '0s' } });
   await site.publish();
@@ -200,7 +204,7 @@ test('only a plain summary of the file’s own owner is sent', async (t) => {
   const { url, requests } = await webhook(t);
   const site = new Site({ hook: { type: 'webhook', url } });
   const outside = writeFile(site.dir, 'outside', JSON.stringify(summary('outside')));
-  site.drop('forged', summary('forged', { accounting: { user: 'somebody' } }));
+  site.drop('forged', summary('forged', { job: { user: 'somebody' } }));
   site.drop('huge', { ...summary('huge'), padding: 'x'.repeat(300_000) });
   site.drop('wrong', [1]);
   fs.symlinkSync(outside, `${site.spool}/soft.itac.json`);
@@ -208,15 +212,15 @@ test('only a plain summary of the file’s own owner is sent', async (t) => {
   await run(['mkfifo', `${site.spool}/pipe.itac.json`]);
   site.drop('sound');
   assert.equal((await site.publish(false)).stderr.match(/is rejected/g).length, 6);
-  assert.deepEqual(requests.map((request) => request.body.accounting.run), ['sound']);
+  assert.deepEqual(requests.map((request) => request.body.job.run_id), ['sound']);
   await site.publish();
 });
 
 test('itac jobs puts the worst waste first, and counts each run once', async () => {
   const cwd = scratch();
   const add = (file, id, user, core_hours, wasted_core_hours, program = 'app') => {
-    const accounting = { user, core_hours, wasted_core_hours, program };
-    writeFile(cwd, file, JSON.stringify(summary(id, { accounting, job: { id } })));
+    const accounting = { core_hours, wasted_core_hours, program };
+    writeFile(cwd, file, JSON.stringify(summary(id, { accounting, job: { id, user } })));
   };
   add('a/app.1.0.itac/summary.json', '1', 'ann', 100, 10);
   add('archive/1.itac.json', '1', 'ann', 100, 10);

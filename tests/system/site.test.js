@@ -64,7 +64,7 @@ test('the kill switch and the excluded programs hold against the user’s wish',
   assertUntraced(await cluster.srun(['--itac-trace', '-N2', ring], { env }), /^[^\n]*switched tracing off\n$/);
   assertUntraced(await cluster.srun([ring]));
   cluster.setSiteFile('exclude: [site_*]\n');
-  assertUntraced(await cluster.srun(['--itac-trace', ring]), /excludes this program/);
+  assertUntraced(await cluster.srun(['--itac-trace', ring]), /excludes this program\n$/);
   assertUntraced(await cluster.srun(['--itac-trace', 'sh', '-c', ring]), /^/);
 });
 

@@ -82,8 +82,10 @@ static char *body_of_file(const struct endpoint *endpoint, const char *path)
     size_t size;
     FILE *out = summary ? open_memstream(&body, &size) : NULL;
     if (out) {
-        if (!endpoint->command_lines)
+        if (!endpoint->command_lines) {
             json_object_del(json_object_get(summary, "job"), "command");
+            json_object_del(json_object_get(summary, "job"), "directory");
+        }
         write_body(endpoint->type, summary, out);
         fclose(out);
     } else {
