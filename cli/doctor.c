@@ -268,8 +268,7 @@ static int doctor(int argc, char **argv)
 
 COMMAND(.name = "doctor", .summary = "Check this machine's set-up, and say how to mend it",
         .usage = "[OPTION...]",
-        .help =
-            "Checks the plugin against Slurm's release, plugstack.conf, the settings, the\n"
-"MPIs, the clock, sampling rights and the output directory. For a compute node,\n"
-"run `srun itac doctor`. The exit status is 1 if a line says FAIL.\n",
+        .help = "Checks the plugin against Slurm's release, plugstack.conf, the settings, the\n"
+                "MPIs, the clock, sampling rights and the output directory. For a compute node,\n"
+                "run `srun itac doctor`. The exit status is 1 if a line says FAIL.\n",
         .print_more_help = setting_options_print_help, .run = doctor)

@@ -29,18 +29,11 @@ static int execute(char **command, const struct variables *variables)
     return status;
 }
 
-static void set_preload(struct variables *variables, char *value)
-{
-    if (value)
-        variables_set(variables, "LD_PRELOAD", value[0] ? value : NULL);
-    free(value);
-}
-
 static int execute_untraced(char **command, struct variables *variables, const char *reason)
 {
     if (reason)
         command_error("running untraced: %s", reason);
-    set_preload(variables, preload_remove_collector(getenv("LD_PRELOAD")));
+    preload_remove(getenv("LD_PRELOAD"), variables_set, variables);
     return execute(command, variables);
 }
 
@@ -160,7 +153,7 @@ static int trace_command(char **command, struct variables *variables)
     if (!preload_check_collector(prefix, &why))
         return execute_untraced(command, variables, why.text);
 
-    set_preload(variables, preload_add(getenv("LD_PRELOAD"), prefix, &settings, say));
+    preload_add(getenv("LD_PRELOAD"), prefix, &settings, say, variables_set, variables);
     if (inside_launcher() && !is_launcher(command[0]))
         return execute(command, variables);
     return host_command(command, variables, prefix, &settings);

@@ -242,11 +242,10 @@ void step_enter_task(spank_t spank)
     }
 
     const char *old = environment_get(job_environment(spank), "LD_PRELOAD");
-    char *preload = settings.modes ? preload_add(old, plugin.prefix, &settings, warn)
-                                   : preload_remove_collector(old);
-    if (preload)
-        set_job_variable(spank, "LD_PRELOAD", preload[0] ? preload : NULL);
-    free(preload);
+    if (settings.modes)
+        preload_add(old, plugin.prefix, &settings, warn, set_job_variable, spank);
+    else
+        preload_remove(old, set_job_variable, spank);
     if (step.host_running) {
         char arena[64];
         note_task_offset(spank);

@@ -1,6 +1,7 @@
 #include "config/layers/preload.h"
 
 #include "common/files.h"
+#include "config/table.h"
 #include "config/values.h"
 #include "config/wording.h"
 
@@ -12,6 +13,20 @@
 #define COLLECTOR "libVT.so"
 #define COLLECTOR_PATH ITAC_SLIB_DIR "/" COLLECTOR
 #define SEPARATORS ": "
+
+/* Only those who ask for these modes pay for their wrappers. */
+static const struct {
+    const char *name;
+    unsigned modes;
+} companions[] = {{"libVTlocks.so", MODE_LOCKS}, {"libVTomp.so", MODE_LOCKS | MODE_HOTSPOTS}};
+
+static bool is_companion(const char *library)
+{
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        if (strcmp(basename(library), companions[i].name) == 0)
+            return true;
+    return false;
+}
 
 static bool is_collector(const char *library)
 {
@@ -63,10 +78,10 @@ static char *append(char *list, const char *library)
     return longer;
 }
 
-static char *append_all_but_collector(char *list, const char *value)
+static char *append_all_but_ours(char *list, const char *value)
 {
     for (char library[PATH_MAX]; value && list_next(&value, SEPARATORS, library, sizeof library);)
-        if (!is_collector(library))
+        if (!is_collector(library) && !is_companion(library))
             list = append(list, library);
     return list;
 }
@@ -90,18 +105,44 @@ static char *append_named(char *list, const char *names, void (*warn)(const char
     return list;
 }
 
-char *preload_add(const char *value, const char *prefix, const struct settings *settings,
-                  void (*warn)(const char *line))
+static char *append_own(char *list, const char *prefix, const char *name)
 {
-    char *list = strdup(""), collector[PATH_MAX];
-    if (!has_any(value, is_sibling) && path_join(collector, prefix, COLLECTOR_PATH))
-        list = append(list, collector);
-    list = append_all_but_collector(list, value);
-    list = append_named(list, settings->preload, warn);
-    return append_named(list, settings->site_preload, warn);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" ITAC_SLIB_DIR "/%s", prefix, name);
+    return access(path, R_OK) == 0 ? append(list, path) : list;
 }
 
-char *preload_remove_collector(const char *value)
+static void export_list(char *list, variable_setter *set, void *target)
 {
-    return append_all_but_collector(strdup(""), value);
+    if (list)
+        set(target, "LD_PRELOAD", list[0] ? list : NULL);
+    free(list);
+}
+
+void preload_add(const char *value, const char *prefix, const struct settings *settings,
+                 void (*warn)(const char *line), variable_setter *set, void *target)
+{
+    char *list = strdup("");
+    if (!has_any(value, is_sibling))
+        list = append_own(list, prefix, COLLECTOR);
+    list = append_all_but_ours(list, value);
+    list = append_named(list, settings->preload, warn);
+    list = append_named(list, settings->site_preload, warn);
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        if (settings->modes & companions[i].modes)
+            list = append_own(list, prefix, companions[i].name);
+    export_list(list, set, target);
+
+    /* In a program with no MPI, the collector has only this to tell it to start. */
+    if (settings->modes & (MODE_HOTSPOTS | MODE_LOCKS)) {
+        char name[SETTING_NAME_SIZE], modes[VALUE_TEXT_SIZE];
+        setting_variable(&setting_table[SETTING_modes], name);
+        format_modes(settings->modes, modes);
+        set(target, name, modes);
+    }
+}
+
+void preload_remove(const char *value, variable_setter *set, void *target)
+{
+    export_list(append_all_but_ours(strdup(""), value), set, target);
 }

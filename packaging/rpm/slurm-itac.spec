@@ -79,6 +79,7 @@ packaging/distribution install %{_libdir} %{buildroot}
 %dir %{tree}/lib
 %{tree}/bin
 %{tree}/env
+%{tree}/intel64
 %{tree}/libexec
 %{tree}/slib
 %dir %{_datadir}/itac

@@ -20,19 +20,19 @@ enum field_type {
 
 /* identifier, name for sites, object in summary.json, key in that, type */
 #define RECORD_FIELDS(X)                                                                           \
-    X(CLUSTER, "cluster", "job", "cluster", GROUP)                                          \
-    X(PARTITION, "partition", "job", "partition", GROUP)                                    \
-    X(ACCOUNT, "account", "job", "account", GROUP)                                          \
-    X(USER, "user", "job", "user", GROUP)                                                   \
+    X(CLUSTER, "cluster", "job", "cluster", GROUP)                                                 \
+    X(PARTITION, "partition", "job", "partition", GROUP)                                           \
+    X(ACCOUNT, "account", "job", "account", GROUP)                                                 \
+    X(USER, "user", "job", "user", GROUP)                                                          \
     X(JOB, "job_id", "job", "id", WORDS)                                                           \
     X(STEP, "step", "job", "step", WORDS)                                                          \
-    X(RUN, "run", "job", "run_id", WORDS)                                                      \
-    X(NAME, "job_name", "job", "name", WORDS)                                               \
+    X(RUN, "run", "job", "run_id", WORDS)                                                          \
+    X(NAME, "job_name", "job", "name", WORDS)                                                      \
     X(PROGRAM, "program", "accounting", "program", WORDS)                                          \
     X(COMMAND, "command", "job", "command", WORDS)                                                 \
     X(ENDING, "ending", "job", "ending", WORDS)                                                    \
     X(FINDING, "finding", "findings", "kind", WORDS)                                               \
-    X(START, "start_time", "job", "start", WHOLE)                                      \
+    X(START, "start_time", "job", "start", WHOLE)                                                  \
     X(NODES, "nodes", "job", "nodes", WHOLE)                                                       \
     X(RANKS, "ranks", "job", "ranks", WHOLE)                                                       \
     X(CORES, "cores", "accounting", "cores", WHOLE)                                                \

@@ -117,11 +117,11 @@ describe('launches', { concurrency: 4 }, () => {
     await waitFor(() => fs.existsSync(`${cwd}/first`));
     const id = fs.readFileSync(`${cwd}/first`, 'utf8').trim();
     await cluster.run(['scontrol', 'requeue', id]);
-    // Slurm would hold it back for two minutes.
-    const release = ['scontrol', 'update', `job=${id}`, 'StartTime=now'];
+    // Slurm would hold it back for two minutes, and refuses a start in the same second.
+    const release = ['scontrol', 'update', `job=${id}`, 'StartTime=now+2'];
     await waitFor(async () => (await cluster.runAsRoot('login', release, { check: false })).status === 0);
-    await job;
-    assert.equal(traceFolders(cwd).length, 2);
+    const { output } = await job;
+    assert.equal(traceFolders(cwd).length, 2, output);
     for (const summary of summariesIn(cwd)) assertRing(summary, 1);
   });
 

@@ -157,18 +157,24 @@ TEST(the_option_wins_over_what_a_batch_script_hands_down)
     ck_assert_uint_eq(modes_after_option("deep,locks", profile), MODE_LOCKS);
 }
 
-static void assert_preload(const char *before, const char *after)
+static void assert_preload(unsigned modes, const char *before, const char *after)
 {
     static struct settings extra = {.preload = "libmine.so, libmore.so"};
-    char *value = preload_add(before, "/p", &extra, NULL);
-    ck_assert_str_eq(value, after);
-    free(value);
+    struct variables variables;
+    extra.modes = modes;
+    variables_copy(&variables, (char *[]){NULL});
+    preload_add(before, "p", &extra, NULL, variables_set, &variables);
+    ck_assert_str_eq(environment_get(variables.entries, "LD_PRELOAD"), after);
+    variables_free(&variables);
 }
 
 TEST(the_users_preloads_are_kept_and_nothing_is_doubled)
 {
-    assert_preload(NULL, "/p/slib/libVT.so:libmine.so:libmore.so");
-    assert_preload("liba.so libVT.so:libmine.so::/old/libVT.so",
-                   "/p/slib/libVT.so:liba.so:libmine.so:libmore.so");
-    assert_preload("libVTmc.so", "libVTmc.so:libmine.so:libmore.so");
+    write_test_file("p/slib/libVT.so", "");
+    write_test_file("p/slib/libVTomp.so", "");
+    assert_preload(MODE_TRACE, NULL, "p/slib/libVT.so:libmine.so:libmore.so");
+    assert_preload(MODE_TRACE, "liba.so libVT.so:libmine.so::/old/libVT.so:/old/libVTomp.so",
+                   "p/slib/libVT.so:liba.so:libmine.so:libmore.so");
+    assert_preload(MODE_HOTSPOTS, "libVTmc.so",
+                   "libVTmc.so:libmine.so:libmore.so:p/slib/libVTomp.so");
 }
