@@ -136,7 +136,7 @@ COMMAND(.name = "convert", .summary = "Write a trace in another tool's format",
             "  --from S, --until S  only this interval, counted from the start of the job:\n"
             "                       seconds, or 500ms, 2m...\n"
             "  --ranks LIST         only these ranks, such as 0-3,8\n"
-            "  --polls each|folded  write every failed poll, or two calls for each run of them;\n"
-            "                       by default they are folded only if they swamp the trace\n"
+            "  --polls each|folded  write every failed poll, or two calls for each run;\n"
+"                       by default, folded only if they swamp the trace\n"
             "  -q, --quiet          print only errors\n",
         .run = run)

@@ -165,25 +165,29 @@ static void start_polls(struct lane *lane, const struct event *first)
 {
     struct poll_run *run = &lane->polls;
     run->sites.count = run->turn = run->pieces = 0;
-    run->at = first->begin;
-    run->idle_ns = first->end - first->begin;
+    run->at = MAX(first->begin, lane->excerpt->from);
+    run->idle_ns = MIN(first->end, lane->excerpt->to) - run->at;
+    if (run->idle_ns < 0)
+        return;
+    /* Of a run that the interval cuts, its share of the calls and of their time. */
+    double share =
+        first->end > first->begin ? (double)run->idle_ns / (double)(first->end - first->begin) : 1;
     ARRAY_EACH (part, lane->parts[lane->current]) {
         const struct event *polls = &part->event;
-        if (polls->kind != EVENT_POLLS || !polls->number)
+        uint32_t calls = (uint32_t)llround(polls->number * share);
+        if (polls->kind != EVENT_POLLS || !calls)
             continue;
         struct poll_site *site = ARRAY_ADD(run->sites);
         *site = (struct poll_site){
             .site = polls->site,
-            .calls = polls->number,
+            .calls = calls,
             /* Two when folded, so that both ends of the run show. */
-            .pieces = lane->excerpt->folds_polls ? MIN(polls->number, 2) : polls->number,
-            .ns = (int64_t)MIN(polls->bytes, (uint64_t)run->idle_ns),
+            .pieces = lane->excerpt->folds_polls ? MIN(calls, 2) : calls,
+            .ns = llround(fmin((double)polls->bytes * share, (double)run->idle_ns)),
         };
         run->idle_ns -= site->ns;
         run->pieces += site->pieces;
     }
-    if (first->end < lane->excerpt->from)
-        run->pieces = 0;
 }
 
 static void add_poll(struct lane *lane)
@@ -202,8 +206,6 @@ static void add_poll(struct lane *lane)
     int64_t idle_ns = --run->pieces ? run->idle_ns / (int64_t)run->pieces : 0;
     run->idle_ns -= idle_ns;
     run->at += ns + idle_ns;
-    if (run->at >= lane->excerpt->to)
-        run->pieces = 0;
 }
 
 static void end_stream(struct lane *lane, bool cut_short)

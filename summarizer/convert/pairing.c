@@ -239,10 +239,8 @@ struct pairing *pairing_create(struct excerpt *excerpt)
         note_step(pairing, step);
     map_free(&pairing->awaiting_number);
     settle(pairing);
-    /* Single polls may reach further to the interval's ends than the folded ones did. */
-    if (excerpt->options.from || excerpt->begin > excerpt->end)
-        excerpt->begin = MAX(excerpt->from, excerpt->origin);
-    excerpt->end = MAX(excerpt->end, excerpt->options.to ? excerpt->to : excerpt->begin);
+    if (excerpt->begin > excerpt->end)
+        excerpt->begin = excerpt->end = MAX(excerpt->from, excerpt->origin);
     uint64_t polls = pairing->totals.polls;
     excerpt->folds_polls = excerpt->options.polls == POLLS_AUTOMATIC
                                ? polls > MAX(pairing->totals.calls - polls, POLLS_ALWAYS_WRITTEN)

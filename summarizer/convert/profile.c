@@ -6,6 +6,7 @@
 struct tally {
     struct excerpt *excerpt;
     TABLE(struct profile_row) rows;
+    struct map posters;  /* by process and request: the stream and site */
     int64_t *covered_ns; /* by stream */
 };
 
@@ -39,14 +40,37 @@ static void add_totals(const struct stream_usage *usage, void *context)
     }
 }
 
+/* As in the totals, a receive's bytes belong to the call that posted it. */
+static void add_call(struct tally *tally, const struct step *step)
+{
+    uint32_t process = tally->excerpt->trace->streams.items[step->stream].process;
+    uint64_t bytes = step_bytes(step);
+    ARRAY_EACH (part, step->parts) {
+        const struct event *event = &part->event;
+        uint64_t request = key_of(process, event->request), poster = 0;
+        if (event->kind == EVENT_RECV_POST)
+            map_put(&tally->posters, request, key_of(step->stream, step->site));
+        else if (event->request && event_is_receive(event))
+            poster = map_take(&tally->posters, request);
+        if (poster) {
+            add(tally, (struct profile_row){.stream = (uint32_t)(poster >> 32),
+                                            .site = (uint32_t)poster,
+                                            .bytes = event->bytes});
+            bytes -= event->bytes;
+        }
+    }
+    add(tally, (struct profile_row){step->stream, step->site, step->calls, bytes, step->self_ns,
+                                    step->time - step->begin});
+}
+
 static void add_events(struct tally *tally)
 {
-    tally->excerpt->folds_polls = false;
+    tally->excerpt->folds_polls = true;
     struct walk *walk = walk_by_process(tally->excerpt, NULL);
     for (const struct step *step; (step = walk_next(walk));)
         if (step->kind == STEP_LEAVE && step->site)
-            add(tally, (struct profile_row){step->stream, step->site, step->calls, step_bytes(step),
-                                            step->self_ns, step->time - step->begin});
+            add_call(tally, step);
+    map_free(&tally->posters);
 }
 
 static void add_rest(struct tally *tally, uint32_t index)

@@ -72,6 +72,7 @@ static void declare(struct import *import, struct membership *membership)
         membership->own_comm = WORLD_COMM_ID;
         return;
     }
+    const char *name = archive_text(import->archive, context->name);
     struct comm_definition definition = {
         .kind = context->kind == COMM_GROUPED && !context->members ? COMM_SELF : context->kind,
         .order = membership->context,
@@ -82,8 +83,10 @@ static void declare(struct import *import, struct membership *membership)
         .remote_size = context->sizes[!membership->side],
         .side = membership->side,
     };
-    membership->own_comm = builder_add_comm(import->builder, import->built_process, definition,
-                                            archive_text(import->archive, context->name));
+    if (function_find(name) != FUNCTION_UNKNOWN) /* we name one after its persistent collective */
+        definition.kind = COMM_PERSISTENT;
+    membership->own_comm =
+        builder_add_comm(import->builder, import->built_process, definition, name);
 }
 
 static struct membership *membership_of(struct import *import, enum comm_kind kind,
@@ -415,7 +418,8 @@ static OTF2_CallbackCode on_collective(EVENT, OTF2_CollectiveOp operation, OTF2_
                                        uint32_t root, uint64_t sent, uint64_t received)
 {
     struct import *import = begin_event(data, location, time);
-    struct record part = collective(import, COMM_GROUPED, (struct outcome){comm, root, 0, sent});
+    struct record part =
+        collective(import, COMM_GROUPED, (struct outcome){comm, root, 0, sent ?: received});
     return is_in_mpi(import) ? add_part(import, FUNCTION_UNKNOWN, part) : OTF2_CALLBACK_SUCCESS;
 }
 
@@ -424,7 +428,8 @@ static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp operation
                                               uint32_t root, uint64_t sent, uint64_t received)
 {
     struct import *import = begin_event(data, location, time);
-    struct record part = collective(import, COMM_WINDOW, (struct outcome){window, root, 0, sent});
+    struct record part =
+        collective(import, COMM_WINDOW, (struct outcome){window, root, 0, sent ?: received});
     return is_in_mpi(import) ? add_part(import, FUNCTION_UNKNOWN, part) : OTF2_CALLBACK_SUCCESS;
 }
 

@@ -153,7 +153,7 @@ static OTF2_CallbackCode on_collective_complete(EVENT, OTF2_CollectiveOp operati
                                                 OTF2_CommRef comm, uint32_t root, uint64_t sent,
                                                 uint64_t received, uint64_t request)
 {
-    if (resolve(data, request, (struct outcome){comm, root, 0, sent}))
+    if (resolve(data, request, (struct outcome){comm, root, 0, sent ?: received}))
         count_collective(data, COMM_GROUPED, comm);
     return OTF2_CALLBACK_SUCCESS;
 }

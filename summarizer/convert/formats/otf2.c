@@ -129,25 +129,31 @@ static void begin_collective(struct process_writer *own, const struct event *eve
     }
 }
 
-/* The trace has one size for a rank's share of a collective, which is given as sent. */
+/* The trace has one size for a rank's share of a collective: what it puts in, or what it gets out
+ * of a broadcast or scatter. */
 static void end_collective(struct process_writer *own, const struct event *event)
 {
-    OTF2_CollectiveOp operation =
-        own->operation_of[excerpt_function_of(own->writer->excerpt, event->site)];
+    enum function_id function = comm_of(own, event)->kind == COMM_PERSISTENT
+                                    ? function_find(comm_of(own, event)->name)
+                                    : excerpt_function_of(own->writer->excerpt, event->site);
+    OTF2_CollectiveOp operation = own->operation_of[function];
+    bool gets = function_table[function].pattern == PATTERN_ONE_TO_ALL;
+    uint64_t sent = gets && event->peer != (int32_t)own->process ? 0 : event->bytes;
+    uint64_t received = gets || operation == OTF2_COLLECTIVE_OP_ALLREDUCE ? event->bytes : 0;
     OTF2_CommRef comm = otf2_use_comm(own->writer, event->comm);
     uint32_t root = comm_of(own, event)->remote_size && event->peer == (int32_t)own->process
                         ? OTF2_COLLECTIVE_ROOT_SELF
                         : otf2_rank(own->writer, event->comm, event->peer);
     if (event->request)
         OTF2_EvtWriter_NonBlockingCollectiveComplete(own->out, NULL, own->time, operation, comm,
-                                                     root, event->bytes, 0, event->request);
+                                                     root, sent, received, event->request);
     else if (comm_of(own, event)->kind == COMM_WINDOW)
         OTF2_EvtWriter_RmaCollectiveEnd(own->out, NULL, own->time, operation,
                                         OTF2_RMA_SYNC_LEVEL_PROCESS, handle_of(own, event), root,
-                                        event->bytes, 0);
+                                        sent, received);
     else
-        OTF2_EvtWriter_MpiCollectiveEnd(own->out, NULL, own->time, operation, comm, root,
-                                        event->bytes, 0);
+        OTF2_EvtWriter_MpiCollectiveEnd(own->out, NULL, own->time, operation, comm, root, sent,
+                                        received);
 }
 
 static void end_request(struct process_writer *own, const struct event *event)

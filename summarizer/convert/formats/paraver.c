@@ -68,6 +68,9 @@ static const uint8_t extrae_values[FUNCTION_COUNT] = {
     [FUNCTION_Allgatherv] = 18, [FUNCTION_Comm_rank] = 19, [FUNCTION_Comm_size] = 20,
     [FUNCTION_Scan] = 30, [FUNCTION_Init] = 31, [FUNCTION_Finalize] = 32, [FUNCTION_Bsend] = 33,
     [FUNCTION_Ssend] = 34, [FUNCTION_Rsend] = 35, [FUNCTION_Test] = 39, [FUNCTION_Sendrecv] = 41,
+    [FUNCTION_Waitany] = 59, [FUNCTION_Waitsome] = 60, [FUNCTION_Probe] = 61,
+    [FUNCTION_Iprobe] = 62, [FUNCTION_Reduce_scatter] = 80, [FUNCTION_Start] = 123,
+    [FUNCTION_Startall] = 124, [FUNCTION_Testall] = 125, [FUNCTION_Testany] = 126,
 };
 // clang-format on
 
