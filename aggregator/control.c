@@ -9,12 +9,13 @@
 #include <sys/socket.h>
 
 /* Root may be the listener, so nothing that comes is trusted, not even to end. */
-enum { LINE_LIMIT = 4096, LINES_LIMIT = 200 };
+enum { LINE_LIMIT = 4096, LINES_LIMIT = 2000 };
 #define WAKE_AFTER_NS NS_PER_SECOND
 #define GIVE_UP_AFTER_NS (5 * NS_PER_SECOND)
 
 struct answer {
-    bool accepted, done, closed;
+    bool accepted, closed;
+    enum outcome outcome;
     char line[LINE_LIMIT];
     size_t length;
     int lines;
@@ -24,8 +25,8 @@ static void take(struct answer *answer, char byte, void (*say)(const char *line)
 {
     if (byte == CONTROL_ACCEPTED) {
         answer->accepted = true;
-    } else if (byte == CONTROL_DONE) {
-        answer->done = true;
+    } else if (byte == CONTROL_DONE || byte == CONTROL_FAILED) {
+        answer->outcome = byte == CONTROL_DONE ? OUTCOME_DONE : OUTCOME_CHECKS_FAILED;
     } else if (byte == '\n') {
         answer->line[answer->length] = '\0';
         answer->length = 0;
@@ -50,8 +51,8 @@ static void listen_until(int socket, struct answer *answer, const bool *enough, 
     }
 }
 
-bool control_finish(int socket, const struct launch *launch, pid_t group, int64_t deadline_ns,
-                    void (*say)(const char *line))
+enum outcome control_finish(int socket, const struct launch *launch, pid_t group,
+                            int64_t deadline_ns, void (*say)(const char *line))
 {
     struct answer answer = {0};
     int64_t start = clock_ns(CLOCK_MONOTONIC);
@@ -71,16 +72,16 @@ bool control_finish(int socket, const struct launch *launch, pid_t group, int64_
                      say);
     }
     close(socket);
-    return answer.done;
+    return answer.outcome;
 }
 
-bool control_run_to_end(const char *role, int arena, const struct launch *launch,
-                        int64_t deadline_ns, void (*say)(const char *line))
+enum outcome control_run_to_end(const char *role, int arena, const struct launch *launch,
+                                int64_t deadline_ns, void (*say)(const char *line))
 {
     int ends[2];
     if (deadline_ns <= clock_ns(CLOCK_MONOTONIC) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
+        return OUTCOME_UNFINISHED;
     struct spawn spawn = {.role = role, .arena = arena, .control = ends[1], .listener = -1};
     pid_t group = spawn_aggregator(launch, spawn, NULL);
     close(ends[1]);

@@ -60,9 +60,10 @@ void host_finish(struct host *host, const struct launch *launch, int timeout_ms,
     close(host->arena);
 }
 
-void run_finish_unreported(const struct launch *launch, int timeout_ms,
+bool run_finish_unreported(const struct launch *launch, int timeout_ms,
                            void (*say)(const char *line))
 {
-    control_run_to_end("fallback", -1, launch, clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS,
-                       say);
+    return control_run_to_end("fallback", -1, launch,
+                              clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS,
+                              say) == OUTCOME_CHECKS_FAILED;
 }

@@ -61,6 +61,7 @@ void host_finish(struct host *host, const struct launch *launch, int timeout_ms,
                  void (*say)(const char *line));
 
 /* The fallback, for srun's exit hook and `itac run`, as the user: if the run has a folder but no
- * node wrote its report, does so now. If it has none, says that no rank was traced. */
-void run_finish_unreported(const struct launch *launch, int timeout_ms,
+ * node wrote its report, does so now. If it has none, says that no rank was traced.
+ * Returns whether the checker found errors, for which the command is to fail. */
+bool run_finish_unreported(const struct launch *launch, int timeout_ms,
                            void (*say)(const char *line));

@@ -172,7 +172,7 @@ int meeting_join(const char *run_id, const char *install, struct failure *why)
     return -1;
 }
 
-void meeting_await_report(const char *run_id, int arena, int timeout_ms,
+bool meeting_await_report(const char *run_id, int arena, int timeout_ms,
                           void (*say)(const char *line))
 {
     int64_t deadline = clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS;
@@ -183,6 +183,9 @@ void meeting_await_report(const char *run_id, int arena, int timeout_ms,
     if (fd >= 0 && arena >= 0)
         (void)!pread(arena, &group, sizeof group,
                      NOTES_OFFSET + offsetof(struct arena_notes, process_group));
-    if ((fd < 0 || !control_finish(fd, &launch, group, deadline, say)) && arena >= 0)
-        control_run_to_end("resume", arena, &launch, deadline, say);
+    enum outcome outcome =
+        fd < 0 ? OUTCOME_UNFINISHED : control_finish(fd, &launch, group, deadline, say);
+    if (outcome == OUTCOME_UNFINISHED && arena >= 0)
+        outcome = control_run_to_end("resume", arena, &launch, deadline, say);
+    return outcome == OUTCOME_CHECKS_FAILED;
 }

@@ -24,6 +24,7 @@ int meeting_admit(int listener, int arena);
 /* For a rank: a descriptor of the arena, or -1. `install` is the installed tree. */
 int meeting_join(const char *run_id, const char *install, struct failure *why);
 
-/* For the last rank of a node without a host. If the aggregator has died, starts another. */
-void meeting_await_report(const char *run_id, int arena, int timeout_ms,
+/* For the last rank of a node without a host. If the aggregator has died, starts another. Returns
+ * whether the checker found errors. */
+bool meeting_await_report(const char *run_id, int arena, int timeout_ms,
                           void (*say)(const char *line));

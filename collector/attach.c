@@ -190,10 +190,10 @@ bool attach_await_room(struct ring_ends *ends, uint64_t head, uint64_t capacity,
     return false;
 }
 
-void attach_leave(int64_t timeout_ns)
+bool attach_leave(int64_t timeout_ns)
 {
     bool last = --arena.header->processes_staying == 0;
-    if (!arena.hosted && last)
-        meeting_await_report(arena.run_id, still_ours() ? arena.fd : -1,
-                             (int)(timeout_ns / NS_PER_MS), say);
+    return !arena.hosted && last &&
+           meeting_await_report(arena.run_id, still_ours() ? arena.fd : -1,
+                                (int)(timeout_ns / NS_PER_MS), say);
 }

@@ -18,8 +18,9 @@ bool attach_own(uint32_t chunk);
  * it does not wait again until the aggregator has shown life. */
 bool attach_await_room(struct ring_ends *ends, uint64_t head, uint64_t capacity, uint64_t wanted);
 
-/* If nobody else will, the node's last process waits for the report and passes its line on. */
-void attach_leave(int64_t timeout_ns);
+/* If nobody else will, the node's last process waits for the report and passes its line on. Returns
+ * whether the checker found errors. */
+bool attach_leave(int64_t timeout_ns);
 
 /* One line on stderr: once a node if the arena is known, and else from the first rank. */
 void attach_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

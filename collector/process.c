@@ -8,6 +8,7 @@
 #include "collector/thread.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -148,7 +149,12 @@ static void leave(void)
     messages_flush();
     restore_shared();
     shared->left = 1;
-    attach_leave(process.settings->finish_timeout_ns);
+    bool checks_failed = attach_leave(process.settings->finish_timeout_ns);
+    /* The one case in which we change an exit code: the user asked for errors to fail the job. */
+    if (checks_failed && (process.settings->modes & MODE_CHECK) && !shared->exit_code) {
+        fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
 }
 
 /* Another library's destructor may still call MPI_Finalize; process_mpi_ended then leaves. */

@@ -1,6 +1,7 @@
 #include "trace/builder.h"
 
 #include "common/files.h"
+#include "common/map.h"
 #include "trace/encoder.h"
 #include "trace/writer.h"
 
@@ -20,6 +21,7 @@ struct built_stream {
 
 struct built_process {
     struct buffer comms;
+    struct map posters; /* of open receives: the stream and the site */
     uint32_t last_comm;
     uint64_t first_tick, last_tick;
 };
@@ -180,6 +182,20 @@ static void count_bytes(struct stream_state *state, struct site_totals *site,
     }
 }
 
+/* As in the collector, a receive's bytes go to the site that posted it. */
+static struct site_totals *site_for_bytes(struct builder *builder, uint32_t stream,
+                                          const struct record *record)
+{
+    struct map *posters = &builder->processes.items[builder->streams.items[stream].process].posters;
+    uint64_t place = (uint64_t)stream << 16 | record->site;
+    if (record->kind == EVENT_RECV_POST && place)
+        map_put(posters, record->request, place);
+    else if (record->request && (record->kind == EVENT_RECV || record->kind == EVENT_RECV_EARLY ||
+                                 record->kind == EVENT_DONE || record->kind == EVENT_CANCELLED))
+        place = map_take(posters, record->request) ?: place;
+    return &totals_of(builder, (uint32_t)(place >> 16))->sites.items[(uint16_t)place].totals;
+}
+
 static void note_startup(struct process_state *state, enum function_id function,
                          const struct record *record)
 {
@@ -215,7 +231,7 @@ void builder_append(struct builder *builder, uint32_t stream, const struct recor
         struct site_row *row = &totals->sites.items[record->site];
         row->totals.calls += event_calls(record->kind, record->flags, record->number);
         count_time(built, &row->totals, record);
-        count_bytes(&totals->state, &row->totals, record);
+        count_bytes(&totals->state, site_for_bytes(builder, stream, record), record);
         note_startup(&builder_process(builder, built->process)->state, row->definition.function,
                      record);
         if (row->definition.function >= FUNCTION_FIRST_MPI) {
@@ -259,6 +275,7 @@ static uint64_t end_process(struct builder *builder, struct process_totals *proc
     if (header.count)
         block_append(&builder->blocks, header, built->comms.items, header.count);
     ARRAY_FREE(built->comms);
+    map_free(&built->posters);
     return process->exit.time;
 }
 

@@ -10,8 +10,14 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+/* Tells srun, which is on another host. */
+#define FAILED_FILE "checks-failed"
+
+enum { EXIT_FOUND_ERRORS = 3 };
+
 _Atomic int64_t closing_deadline_ns;
 _Atomic pid_t itac_child;
+_Atomic bool checks_failed;
 
 char *run_itac(const char *const *arguments, int *status)
 {
@@ -59,12 +65,21 @@ static void write_report(const char *folder)
     }
     say_at_end(line);
     free(line);
+    char path[PATH_MAX];
+    checks_failed = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FOUND_ERRORS;
+    if (checks_failed && path_join(path, folder, FAILED_FILE))
+        file_replace(path, "", 0);
+}
+
+static bool has_file(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return path_join(path, folder, name) && access(path, F_OK) == 0;
 }
 
 static bool has_report(const char *folder)
 {
-    char path[PATH_MAX];
-    return path_join(path, folder, "summary.json") && access(path, F_OK) == 0;
+    return has_file(folder, "summary.json");
 }
 
 static int ascending(const void *a, const void *b)
@@ -95,9 +110,22 @@ static bool is_last_by_ranks(const struct node_totals *totals)
     return last;
 }
 
+static void say_nothing_was_traced(const char *host)
+{
+    char *line = format_text(
+        "itac: no rank was traced%s%s. The program may not use MPI, or link it statically "
+        "(relink with libVT.a), or a script or container hid LD_PRELOAD.\n",
+        host[0] ? " on " : "", host);
+    say_at_end(line);
+    free(line);
+}
+
 void close_run(const struct node_totals *totals)
 {
     struct arena_notes *notes = node.notes;
+    if (!node.process_count && node.count && node.index == 0 && node.settings.modes &&
+        !node.quiet_if_unused)
+        say_nothing_was_traced(node.count > 1 ? node.host : "");
     if (!notes->folder[0])
         return;
     if (!notes->elected && node.count)
@@ -128,10 +156,8 @@ void close_unreported_run(void)
     bool found = run_folder_find(&node.settings, &node.names, folder);
     alarm(0);
     if (!found) {
-        if (run_folder_is_possible(&node.settings, &node.names))
-            say_at_end(
-                "itac: no rank was traced. The program may not use MPI, or link it statically "
-                "(relink with libVT.a), or a script or container hid LD_PRELOAD.\n");
+        if (!node.quiet_if_unused && run_folder_is_possible(&node.settings, &node.names))
+            say_nothing_was_traced("");
         return;
     }
     /* Nodes that nobody waits for may be in their last moments. */
@@ -143,4 +169,5 @@ void close_unreported_run(void)
     }
     if (!has_report(folder))
         write_report(folder);
+    checks_failed = has_file(folder, FAILED_FILE);
 }

@@ -12,6 +12,9 @@ void close_run(const struct node_totals *totals);
 /* For srun and `itac run`, when the nodes have had their turn. */
 void close_unreported_run(void);
 
+/* The checker found errors, so the job is to fail. */
+extern _Atomic bool checks_failed;
+
 /* The `itac` that is running, or 0. */
 extern _Atomic pid_t itac_child;
 

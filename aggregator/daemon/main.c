@@ -146,7 +146,7 @@ static _Noreturn void answer_and_end(int asker)
 {
     char *words = last_words();
     if (asker >= 0 && write_all(asker, words, strlen(words)))
-        write_all(asker, &(char){CONTROL_DONE}, 1);
+        write_all(asker, &(char){checks_failed ? CONTROL_FAILED : CONTROL_DONE}, 1);
     shutdown(asker, SHUT_RDWR);
     if (itac_child)
         kill(itac_child, SIGKILL);

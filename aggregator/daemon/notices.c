@@ -59,7 +59,9 @@ void warnings_deliver(const char *folder)
         if (warning.delivered)
             continue;
         int first = folder[0] ? run_folder_first_to(folder, warning.topic) : -1;
-        if ((first == 1 || (first < 0 && has_first_rank())) && !say_now(warning.line))
+        if (first < 0 && !has_first_rank())
+            continue; /* rank 0 may yet come */
+        if (first && !say_now(warning.line))
             say_at_end(warning.line);
         pthread_mutex_lock(&lock);
         warnings.items[i].delivered = true;

@@ -195,4 +195,4 @@ static void add_waiting(struct report *report)
     waiting_free(waiting, report->trace);
 }
 
-REPORT_PART(waiting, .order = PART_FINDINGS - 1, .add = add_waiting)
+REPORT_PART(waiting, .order = PART_ANALYSIS + 80, .add = add_waiting)

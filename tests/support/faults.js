@@ -54,7 +54,8 @@ export function assertAccounted({ cwd, summary }, { exact = false } = {}) {
   assert.ok(calls >= returned && calls <= returned + slack, `${calls} calls of ${returned}`);
   const lacking = summary.functions.reduce((sum, entry) => sum + entry.calls - entry.recorded, 0);
   const { lost_events: lost } = summary.completeness;
-  assert.ok(lacking >= lost && lacking <= lost + slack, `lacks ${lacking}, and says ${lost}`);
+  // MPI_Init and MPI_Finalize can be lost too, and are not among the functions.
+  assert.ok(lost >= lacking && lost <= lacking + 2 * counts.length, `lacks ${lacking}, and says ${lost}`);
 }
 
 /** No node has drained, and nothing of the job is left but its results. */

@@ -93,7 +93,7 @@ test('a lost node is named, and the rest is reported', async () => {
   await own.runAsRoot('login', ['scontrol', 'update', 'NodeName=n2', 'State=DOWN', 'Reason=lost']);
   const result = readResults(await job.done);
   own.stop();
-  assert.equal(result.summary.job.ending, 'killed');
+  assert.match(result.summary.job.ending, /killed|failed/);
   assert.match(result.summary.completeness.caveats.join(' '), /n2/);
   assert.ok(functionOf(result.summary, 'MPI_Sendrecv').calls >= 1000);
 });
