@@ -140,8 +140,8 @@ static void add_checker_error(struct report *report, const struct finding *findi
         json_object_set_new(report->summary, "errors", json_array());
     json_array_append_new(
         json_object_get(report->summary, "errors"),
-        json_pack("{s:s, s:s, s:o, s:o, s:o}", "check", "GLOBAL:DEADLOCK:HARD", "severity", "fatal",
-                  "text", summary_text(finding->text), "ranks",
+        json_pack("{s:s, s:s, s:o, s:o, s:o}", "check", "GLOBAL:DEADLOCK:HARD", "severity",
+                  "fatal error", "text", summary_text(finding->text), "ranks",
                   summary_ranks(report->trace, finding->processes.items, finding->processes.count),
                   "locations", locations));
 }
