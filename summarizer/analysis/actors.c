@@ -1,24 +1,6 @@
 /* Takes a process through its calls, those of all its threads in order of time. */
 #include "summarizer/analysis/strands.h"
 
-static enum actor_state run_one_thread(struct replay *replay, struct actor *actor)
-{
-    struct strand *strand = actor->strands;
-    int64_t *frontier = &replay->frontier[actor->process];
-    for (;;) {
-        if (!strand->is_in_call && !strand_begin_call(replay, actor, strand)) {
-            strand_finish(replay, strand);
-            strand->is_done = true;
-            return ACTOR_DONE;
-        }
-        *frontier = strand->call_end;
-        if (strand->call_end > replay->horizon)
-            return ACTOR_AT_HORIZON;
-        if (!strand_end_call(replay, actor, strand))
-            return ACTOR_BLOCKED;
-    }
-}
-
 /* The thread whose step comes first, or NULL. A begin goes before an end at the same time. */
 static struct strand *next_to_step(struct replay *replay, struct actor *actor, int64_t *time)
 {
@@ -30,7 +12,6 @@ static struct strand *next_to_step(struct replay *replay, struct actor *actor, i
         const struct event *next = strand->is_in_call ? NULL : lookahead_peek(&strand->ahead);
         if (!strand->is_in_call && !next) {
             strand_finish(replay, strand);
-            strand->is_done = true;
             continue;
         }
         int64_t step = next ? next->begin : strand->call_end;
@@ -59,7 +40,7 @@ static enum actor_state run_threads(struct replay *replay, struct actor *actor)
 void replay_actor_run(struct replay *replay, struct actor *actor)
 {
     actor->state =
-        actor->strand_count == 1 ? run_one_thread(replay, actor) : run_threads(replay, actor);
+        actor->strand_count == 1 ? strand_run(replay, actor) : run_threads(replay, actor);
     if (actor->state == ACTOR_DONE)
         replay->frontier[actor->process] = TIME_END;
 }

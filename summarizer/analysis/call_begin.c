@@ -314,11 +314,14 @@ static void pass_startup(struct replay *replay, struct strand *strand, const str
     strand_pass(replay, strand, (struct stretch){STRETCH_INSIDE, event->site}, event->end);
 }
 
-/* Brings the thread up to the begin of a call that is out of the ordinary, or follows one. */
-static void approach_rare_call(struct replay *replay, struct actor *actor, struct strand *strand,
-                               const struct event *event)
+/* Brings the thread up to the begin of a call that is not plain. */
+__attribute__((noinline)) static void approach_rare_call(struct replay *replay, struct actor *actor,
+                                                         struct strand *strand,
+                                                         const struct event *event)
 {
     bool is_poll = event->kind == EVENT_POLLS;
+    strand->call_end = MAX(MAX(event->begin, event->end), strand->now.time);
+    strand->waiting_share = 1;
     if (strand->polling.site && is_poll)
         return;
     if (strand->polling.site && strand->facts.pattern == PATTERN_TEST) {
@@ -342,27 +345,50 @@ static void approach_rare_call(struct replay *replay, struct actor *actor, struc
         strand->polling = (struct polling){.site = event->site, .end = begin};
 }
 
-bool strand_begin_call(struct replay *replay, struct actor *actor, struct strand *strand)
+ALWAYS_INLINE bool begin_call(struct replay *replay, struct actor *actor, struct strand *strand)
 {
     struct event *event = lookahead_peek(&strand->ahead);
     if (UNLIKELY(!event))
         return false;
+    int64_t begin = event->begin, end = event->end, useful = begin - strand->now.time;
     strand->facts = replay->plan->sites[event->site];
     strand->now.site = event->site;
-    strand->call_end = MAX(MAX(event->begin, event->end), strand->now.time);
-    strand->waiting_share = 1;
-    if (UNLIKELY(strand->polling.site || event->kind == EVENT_POLLS || event->kind == EVENT_GAP ||
-                 strand->facts.role == ROLE_STARTUP))
+    strand->is_plain = end < strand->plain_until && useful >= 0 && end >= begin &&
+                       event->kind < EVENT_POLLS && strand->facts.role == ROLE_MPI;
+    if (LIKELY(strand->is_plain)) {
+        strand->call_end = end;
+        strand->now.ideal += useful;
+        strand_pass_plainly(replay, strand, (struct stretch){strand->now.after, event->site},
+                            begin);
+    } else {
         approach_rare_call(replay, actor, strand, event);
-    else
-        strand_compute(replay, strand, event->site, MAX(event->begin, strand->now.time));
+    }
     do {
         begin_event(replay, actor, strand, event);
-        replay->ledger.counts.events++;
         strand->ahead.next++;
     } while ((event = lookahead_peek(&strand->ahead)) && (event->flags & EVENT_CONTINUES));
     strand->is_in_call = true;
     return true;
+}
+
+bool strand_begin_call(struct replay *replay, struct actor *actor, struct strand *strand)
+{
+    return begin_call(replay, actor, strand);
+}
+
+enum actor_state strand_run(struct replay *replay, struct actor *actor)
+{
+    struct strand *strand = actor->strands;
+    int64_t *frontier = &replay->frontier[actor->process], horizon = replay->horizon;
+    while (strand->is_in_call || begin_call(replay, actor, strand)) {
+        *frontier = strand->call_end;
+        if (UNLIKELY(strand->call_end > horizon))
+            return ACTOR_AT_HORIZON;
+        if (!strand_end_call(replay, actor, strand))
+            return ACTOR_BLOCKED;
+    }
+    strand_finish(replay, strand);
+    return ACTOR_DONE;
 }
 
 void strand_finish(struct replay *replay, struct strand *strand)
@@ -370,4 +396,5 @@ void strand_finish(struct replay *replay, struct strand *strand)
     if (strand->polling.site)
         end_fruitless_polls(replay, strand);
     strand_compute(replay, strand, 0, MAX(strand->span.end, strand->now.time));
+    strand->is_done = true;
 }

@@ -96,11 +96,7 @@ static void add_charge(struct ranked_cause *ranked, const struct charge *charge)
         same_place->waits.ns += charge->waits.ns;
         same_place->waits.count += charge->waits.count;
         same_place->direct_ns += charge->direct_ns;
-        if (wait_is_worse(charge->worst_ns, &charge->waits.worst, same_place->worst_ns,
-                          &same_place->waits.worst)) {
-            same_place->worst_ns = charge->worst_ns;
-            same_place->waits.worst = charge->waits.worst;
-        }
+        charge_keep_worst(same_place, charge->worst_ns, charge->waits.worst);
     }
     if (same_place->direct_ns > ranked->top_direct_ns ||
         (same_place->direct_ns == ranked->top_direct_ns &&

@@ -78,45 +78,45 @@ ALWAYS_INLINE void add_share(struct ledger *ledger, uint64_t key, int64_t ns)
 }
 
 /* Each slot keeps the longest of the stretches that hash to it. */
-ALWAYS_INLINE void keep_sample(struct charged_code *code, struct late_stretch sample)
+void ledger_add_sample(struct ledger *ledger, uint32_t code, struct late_stretch sample)
 {
     uint64_t scrambled = (uint64_t)sample.end * UINT64_C(0x9e3779b97f4a7c15);
-    struct late_stretch *kept = &code->samples[(scrambled >> 32) % LATE_SAMPLES];
+    struct late_stretch *kept =
+        &ledger->codes.items[code].samples[(scrambled >> 32) % LATE_SAMPLES];
     int64_t longer = (sample.end - sample.begin) - (kept->end - kept->begin);
     if (longer > 0 || (!longer && (sample.end != kept->end ? sample.end < kept->end
                                                            : sample.stream < kept->stream)))
         *kept = sample;
 }
 
-ALWAYS_INLINE void keep_worst(struct charge *charge, int64_t ns, const struct wait_case *wait)
+void charge_keep_worst(struct charge *charge, int64_t ns, struct wait_case wait)
 {
-    if (UNLIKELY(ns >= charge->worst_ns) &&
-        wait_is_worse(ns, wait, charge->worst_ns, &charge->waits.worst)) {
+    if (wait_is_worse(ns, &wait, charge->worst_ns, &charge->waits.worst)) {
         charge->worst_ns = ns;
-        charge->waits.worst = *wait;
+        charge->waits.worst = wait;
     }
 }
 
-void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const struct mark *blamed,
-                     size_t count)
+void ledger_close_tab(struct ledger *ledger, struct tab *tab, uint32_t process)
 {
-    const struct trace_stream *streams = ledger->plan->trace->streams.items;
-    uint32_t process = streams[wait->worst.stream].process;
-    ledger->processes.items[process].wait_ns[wait->kind] += wait->ns;
-    for (const struct mark *mark = blamed; mark < blamed + count; mark++) {
-        struct charge *charge = find_charge(ledger, wait, mark->code);
-        charge->waits.count += mark == blamed;
-        charge->waits.ns += mark->ns;
-        if (!mark->is_wait)
-            charge->direct_ns += mark->ns;
-        keep_worst(charge, mark->ns, &wait->worst);
-        add_share(ledger, share_key(charge->code, streams[mark->stream].process, SHARE_LATE),
-                  mark->ns);
-        add_share(ledger, share_key(charge->code, process, SHARE_WAITING), mark->ns);
-        if (mark->ns >= LEAST_MARK_NS && !mark->is_wait)
-            keep_sample(&ledger->codes.items[charge->code],
-                        (struct late_stretch){mark->begin, mark->end, mark->stream});
-    }
+    if (!tab->charge)
+        return;
+    uint32_t code = ledger->charges.items[tab->charge - 1].code;
+    uint32_t culprit = ledger->plan->trace->streams.items[tab->culprit].process;
+    ledger->processes.items[process].wait_ns[tab->kind] += tab->ns;
+    add_share(ledger, share_key(code, culprit, SHARE_LATE), tab->ns);
+    add_share(ledger, share_key(code, process, SHARE_WAITING), tab->ns);
+    tab->charge = 0;
+}
+
+void ledger_open_tab(struct ledger *ledger, struct tab *tab, uint32_t process, struct tab wanted)
+{
+    ledger_close_tab(ledger, tab, process);
+    struct wait_site place = {
+        .kind = wanted.kind, .site = wanted.site, .late_site = wanted.late_site};
+    const struct charge *charge = find_charge(ledger, &place, wanted.code);
+    *tab = wanted;
+    tab->charge = (uint32_t)(charge - ledger->charges.items) + 1;
 }
 
 void ledger_add_reversal(struct ledger *ledger, const struct passage *reversal)
@@ -175,13 +175,13 @@ static void merge_charges(struct ledger *to, const struct ledger *from)
         charge->waits.count += other->waits.count;
         charge->waits.ns += other->waits.ns;
         charge->direct_ns += other->direct_ns;
-        keep_worst(charge, other->worst_ns, &other->waits.worst);
+        charge_keep_worst(charge, other->worst_ns, other->waits.worst);
     }
     ARRAY_EACH (other, from->codes) {
         uint32_t code = find_code(to, other->code);
         for (size_t i = 0; i < LATE_SAMPLES; i++)
             if (other->samples[i].end > other->samples[i].begin)
-                keep_sample(&to->codes.items[code], other->samples[i]);
+                ledger_add_sample(to, code, other->samples[i]);
     }
 }
 

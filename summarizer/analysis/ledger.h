@@ -20,6 +20,15 @@ struct charged_code {
     struct late_stretch samples[LATE_SAMPLES];
 };
 
+/* A thread's running account with one charge and one culprit, which saves looking them up. */
+struct tab {
+    uint32_t kind, site, late_site;
+    uint32_t culprit; /* a stream */
+    struct stretch code;
+    uint32_t charge; /* index + 1; 0 for an unused tab */
+    int64_t ns;      /* not yet in the shares */
+};
+
 enum share_role { SHARE_LATE, SHARE_WAITING };
 
 /* One sample of the critical path, or of what would be the path if the run ended there. */
@@ -70,9 +79,11 @@ void ledger_free(struct ledger *ledger);
 void ledger_send(const struct ledger *ledger, struct part processes, mail *out);
 void ledger_merge(struct ledger *ledger, const mail *in);
 
-/* Books one wait, whose `ns` is split among `blamed`. */
-void ledger_add_wait(struct ledger *ledger, const struct wait_site *wait, const struct mark *blamed,
-                     size_t count);
+/* Settles the tab, which is that of a thread of `process`. */
+void ledger_close_tab(struct ledger *ledger, struct tab *tab, uint32_t process);
+void ledger_open_tab(struct ledger *ledger, struct tab *tab, uint32_t process, struct tab wanted);
+void ledger_add_sample(struct ledger *ledger, uint32_t code, struct late_stretch sample);
+void charge_keep_worst(struct charge *charge, int64_t ns, struct wait_case wait);
 void ledger_add_reversal(struct ledger *ledger, const struct passage *reversal);
 
 /* Whether case `a`, which cost `a_ns`, is worse than case `b`. */

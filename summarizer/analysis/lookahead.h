@@ -40,6 +40,11 @@ ALWAYS_INLINE struct event *lookahead_peek(struct lookahead *ahead)
     return LIKELY(ahead->next < ahead->end) || lookahead_extend(ahead) ? ahead->next : NULL;
 }
 
+static inline uint64_t lookahead_passed(const struct lookahead *ahead)
+{
+    return ahead->first - 1 + (uint64_t)(ahead->next - ahead->events);
+}
+
 /* The numbered EVENT_RECV that completes the receive at `next[distance]`, which is posted or early;
  * NULL if there is none within reach. May move the events. */
 struct event *lookahead_find_receive(struct lookahead *ahead, size_t distance);

@@ -72,10 +72,8 @@ static struct meeting *find_meeting(struct replay *replay, uint32_t comm, uint32
     return state->latest = meeting;
 }
 
-void meeting_release(struct replay *replay, struct meeting *meeting)
+void meeting_recycle(struct replay *replay, struct meeting *meeting)
 {
-    if (--meeting->holders)
-        return;
     trail_release(&replay->trails, meeting->last.trail);
     ARRAY_EACH (arrival, meeting->arrivals)
         trail_release(&replay->trails, arrival->stamp.trail);
@@ -99,16 +97,6 @@ static void unlist(struct replay *replay, struct meeting *meeting)
     meeting->is_listed = false;
     wake_all(replay, meeting);
     meeting_release(replay, meeting);
-}
-
-static bool waits_only_for_root(const struct meeting *meeting)
-{
-    return meeting->pattern == PATTERN_ONE_TO_ALL && !meeting->keeps_all;
-}
-
-bool meeting_is_settled(const struct meeting *meeting)
-{
-    return !meeting->is_listed || (waits_only_for_root(meeting) && meeting->last.time > -TIME_END);
 }
 
 static bool is_later(const struct stamp *a, const struct stamp *b)
@@ -213,10 +201,10 @@ struct meeting *meeting_arrive(struct replay *replay, const struct actor *actor,
                                                        : true;
     meeting->holders += waits;
     meeting->latest_end = MAX(meeting->latest_end, event->request ? TIME_END : event->end);
-    if (is_root || !waits_only_for_root(meeting))
+    if (is_root || !meeting_awaits_only_root(meeting))
         add_stamp(replay, meeting, &strand->now, strand->now.ideal);
     if (state->elsewhere.count)
-        share_arrival(replay, meeting, &strand->now, is_root && waits_only_for_root(meeting));
+        share_arrival(replay, meeting, &strand->now, is_root && meeting_awaits_only_root(meeting));
     count_arrivals(replay, meeting, 1);
     return waits ? meeting : NULL;
 }
@@ -255,13 +243,9 @@ static void order_arrivals(struct meeting *meeting)
     meeting->is_ordered = true;
 }
 
-const struct stamp *meeting_partner(struct replay *replay, struct meeting *meeting,
-                                    uint32_t process, int64_t end, int64_t *ideal)
+const struct stamp *meeting_find_partner(struct replay *replay, struct meeting *meeting,
+                                         uint32_t process, int64_t end, int64_t *ideal)
 {
-    if (!meeting->keeps_all) {
-        *ideal = meeting->ideal;
-        return meeting->last.time > -TIME_END ? &meeting->last : NULL;
-    }
     if (!meeting->is_ordered)
         order_arrivals(meeting);
     /* A scan waits for the ranks below. Who else needs whom is not in the trace, so the partner is
@@ -282,17 +266,6 @@ const struct stamp *meeting_partner(struct replay *replay, struct meeting *meeti
     const struct stamp *partner = &arrivals[arrivals[low - 1].latest].stamp;
     *ideal = meeting->pattern == PATTERN_NEIGHBOURS ? partner->ideal : arrivals[low - 1].ideal;
     return partner;
-}
-
-enum wait_kind meeting_wait_kind(const struct meeting *meeting)
-{
-    static const enum wait_kind kinds[] = {
-        [PATTERN_BARRIER] = WAIT_BARRIER,           [PATTERN_ALL_TO_ALL] = WAIT_N_TO_N,
-        [PATTERN_ONE_TO_ALL] = WAIT_LATE_BROADCAST, [PATTERN_ALL_TO_ONE] = WAIT_EARLY_REDUCE,
-        [PATTERN_SCAN] = WAIT_EARLY_SCAN,           [PATTERN_NEIGHBOURS] = WAIT_NEIGHBOURS,
-        [PATTERN_MANAGEMENT] = WAIT_MANAGEMENT,
-    };
-    return kinds[meeting->pattern];
 }
 
 struct meeting *meetings_find(const struct replay *replay, uint64_t key)

@@ -150,7 +150,7 @@ bool plan_make(struct plan *plan, const struct trace *trace, const struct analys
     size_t streams = trace->streams.count, processes = trace->processes.count;
     plan->chunk = (uint32_t)share_among(4096, streams, 64, 256);
     plan->lookahead = (uint32_t)share_among(1 << 20, streams, 256, 32768);
-    plan->channel_limit = share_among(1 << 22, processes, 4096, 1 << 20);
+    plan->channel_limit = share_among(1 << 22, processes, 4096, 32768);
     int64_t length = span_length(plan->span);
     plan->path_step = length / (int64_t)share_among(1 << 20, streams, 128, 16384) + 1;
     while (length >> plan->bin_shift >= ACTIVITY_BINS)

@@ -12,7 +12,8 @@ static void start_strand(struct replay *replay, const struct actor *actor, uint3
     strand->is_counted = actor->is_counted;
     strand->now = (struct stamp){
         .time = whole.begin, .ideal = MIN(strand->span.begin, plan->span.end), .stream = stream};
-    strand->ideal_floor = strand->last_heard = strand->in_step_since = TIME_NEVER;
+    strand->plain_until = strand->ideal_floor = strand->last_heard = strand->in_step_since =
+        TIME_NEVER;
     for (size_t i = 0; i < WORD_SLOTS; i++)
         strand->words[i].time = TIME_NEVER;
     const struct trace_stream *of = &plan->trace->streams.items[stream];
@@ -73,9 +74,13 @@ static void start(struct replay *replay, const struct plan *plan, struct team *t
 }
 
 /* If time ran out, a thread may have got past `end`, or be in a call that began before it. */
-static void book_strand(struct replay *replay, const struct strand *strand, int64_t end)
+static void book_strand(struct replay *replay, struct strand *strand, int64_t end)
 {
     struct ledger *ledger = &replay->ledger;
+    for (size_t i = 0; i < TAB_SLOTS; i++)
+        ledger_close_tab(ledger, &strand->tabs[i],
+                         replay->plan->trace->streams.items[strand->now.stream].process);
+    ledger->counts.events += lookahead_passed(&strand->ahead);
     struct time_span span = span_clip(strand->span, strand->span.begin, end);
     if (!span_length(span))
         return;

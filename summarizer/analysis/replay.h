@@ -81,10 +81,9 @@ struct need {
 
 /* The latest of those that a call waited for. */
 struct partner {
-    struct stamp stamp;
+    const struct stamp *stamp; /* NULL for none */
     enum wait_kind kind;
     uint32_t comm; /* 0 for a message */
-    bool is_known;
 };
 
 /* A run of failed polls, which becomes part of the call that at last succeeds. */
@@ -100,10 +99,14 @@ struct word {
     int64_t time;
 };
 
-enum { WORD_SLOTS = 16 };
+enum { WORD_SLOTS = 16, TAB_SLOTS = 4 };
 
 struct strand {
     struct stamp now; /* `site` is that of the open call */
+    /* Most calls are plain: they count, and end before the next sample and within this bin. */
+    int64_t plain_until;
+    struct activity_bin *bin;
+    bool is_plain;
     int64_t next_sample_time;
     struct time_span span; /* its part of what counts */
     bool is_counted, is_in_call, is_done;
@@ -119,6 +122,8 @@ struct strand {
     int64_t last_heard, in_step_since, on_path_since;
     struct lookahead ahead;
     struct word words[WORD_SLOTS];
+    struct tab tabs[TAB_SLOTS];
+    struct stamp kept; /* of a partner whose meeting may yet change */
     ARRAY(struct path_sample) samples;
 };
 
