@@ -1,6 +1,7 @@
 #include "summarizer/analysis/analysis.h"
 
 #include "summarizer/analysis/clock_evidence.h"
+#include "summarizer/analysis/feeder.h"
 #include "summarizer/analysis/replay.h"
 #include "summarizer/analysis/results.h"
 
@@ -9,7 +10,8 @@
 enum {
     /* With less to do, threads spend more on their rounds than they save. */
     PROCESSES_PER_THREAD = 16,
-    EVENTS_PER_THREAD = 500000,
+    EVENTS_PER_THREAD = 50000,
+    MOST_FED_STREAMS = 256,
     MOST_THREADS = 64,
     MOST_REPLAYS = 3,
     BYTES_PER_STREAM = 32 << 10,
@@ -39,15 +41,20 @@ static void replay_as_member(struct team *team, void *context)
         attempt->end = end;
 }
 
-static unsigned thread_count(const struct plan *plan)
+static void replay_on_threads(struct attempt *attempt)
 {
-    size_t processes = plan->trace->processes.count;
-    if (plan->options->threads)
-        return (unsigned)MIN(plan->options->threads, processes);
+    struct plan *plan = &attempt->plan;
     cpu_set_t cpus;
     size_t usable = sched_getaffinity(0, sizeof cpus, &cpus) ? MOST_THREADS : CPU_COUNT(&cpus);
-    size_t useful = MIN(processes / PROCESSES_PER_THREAD, plan->events / EVENTS_PER_THREAD);
-    return (unsigned)MAX(1, MIN(MIN(usable, useful), MOST_THREADS));
+    usable = MIN(MIN(usable, MOST_THREADS), plan->events / EVENTS_PER_THREAD);
+    size_t processes = plan->trace->processes.count;
+    size_t members = plan->options->threads ? MIN(plan->options->threads, processes)
+                                            : MAX(1, MIN(usable, processes / PROCESSES_PER_THREAD));
+    if (!plan->options->threads && members == 1 && usable > 1 &&
+        plan->trace->streams.count <= MOST_FED_STREAMS)
+        plan->feeder = feeder_start(plan->trace);
+    team_run_threads((unsigned)members, replay_as_member, attempt);
+    feeder_stop(plan->feeder);
 }
 
 /* Gives every member what the first has in `news`. */
@@ -112,7 +119,7 @@ static struct analysis *analyse(struct trace *trace, const struct analysis_optio
         if (options->team)
             replay_as_member(options->team, &attempt);
         else
-            team_run_threads(thread_count(&attempt.plan), replay_as_member, &attempt);
+            replay_on_threads(&attempt);
         again =
             evidence && replays < MOST_REPLAYS && refit_clocks(evidence, &attempt, began, &clocks);
         if (!again && attempt.ledger.plan) {

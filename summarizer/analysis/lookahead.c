@@ -1,19 +1,20 @@
 #include "summarizer/analysis/lookahead.h"
 
+#include "summarizer/analysis/feeder.h"
+
 enum { PROBE_REACH = 64, CALL_ROOM = 16 };
 
 void lookahead_open(struct lookahead *ahead, const struct plan *plan, struct cursor *cursor,
                     uint32_t stream)
 {
-    *ahead = (struct lookahead){.first = 1, .cursor = cursor, .plan = plan};
-    ahead->reader = stream_reader_create(stream, 0);
+    *ahead = (struct lookahead){.first = 1, .stream = stream, .cursor = cursor, .plan = plan};
+    ahead->reader = plan->feeder ? NULL : stream_reader_create(stream, 0);
     ahead->next = ahead->end = ahead->events = allocate(1, sizeof(struct event));
 }
 
 void lookahead_close(struct lookahead *ahead)
 {
-    if (ahead->reader)
-        stream_reader_free(ahead->reader);
+    stream_reader_free(ahead->reader);
     free(ahead->events);
     map_free(&ahead->overflow);
     *ahead = (struct lookahead){0};
@@ -130,16 +131,15 @@ static void make_room(struct lookahead *ahead)
 
 bool lookahead_extend(struct lookahead *ahead)
 {
-    if (!ahead->reader)
+    if (ahead->has_ended)
         return false;
     make_room(ahead);
     struct event *fresh = ahead->end;
-    ahead->end += stream_reader_next(ahead->reader, ahead->cursor, fresh, ahead->plan->chunk);
-    if (ahead->end == fresh) {
-        stream_reader_free(ahead->reader);
-        ahead->reader = NULL;
-        return false;
-    }
+    const struct plan *plan = ahead->plan;
+    ahead->end += plan->feeder
+                      ? feeder_next(plan->feeder, ahead->stream, ahead->cursor, fresh, plan->chunk)
+                      : stream_reader_next(ahead->reader, ahead->cursor, fresh, plan->chunk);
+    ahead->has_ended = ahead->end == fresh;
     for (struct event *event = fresh; event < ahead->end; event++) {
         event->flags &= EVENT_CONTINUES | EVENT_CLOSES;
         if (event->request) {
@@ -149,7 +149,7 @@ bool lookahead_extend(struct lookahead *ahead)
             map_free(&ahead->overflow);
         }
     }
-    return true;
+    return !ahead->has_ended;
 }
 
 struct event *lookahead_find_receive(struct lookahead *ahead, size_t distance)

@@ -20,7 +20,9 @@ struct lookahead {
     struct event *events;
     size_t capacity;
     uint64_t first; /* the position of events[0] in the stream, counted from 1 */
-    struct stream_reader *reader;
+    uint32_t stream;
+    bool has_ended;
+    struct stream_reader *reader; /* unless the plan has a feeder */
     struct cursor *cursor;
     const struct plan *plan;
     uint64_t slots[LINK_SLOTS]; /* positions of starts that are not yet linked... */

@@ -5,6 +5,7 @@ enum {
     WINDOW_EVENTS = 32768,
     WINDOW_EVENTS_PER_STREAM = 128,
     LEAST_SLACK_NS = 10000,
+    FEW_STREAMS = 16, /* with more, their events would not stay in the cache */
 };
 
 static size_t share_among(size_t budget, size_t streams, size_t least, size_t most)
@@ -148,7 +149,7 @@ bool plan_make(struct plan *plan, const struct trace *trace, const struct analys
     place_horizons(plan);
 
     size_t streams = trace->streams.count, processes = trace->processes.count;
-    plan->chunk = (uint32_t)share_among(4096, streams, 64, 256);
+    plan->chunk = streams <= FEW_STREAMS ? 256 : 64;
     plan->lookahead = (uint32_t)share_among(1 << 20, streams, 256, 32768);
     plan->channel_limit = share_among(1 << 22, processes, 4096, 32768);
     int64_t length = span_length(plan->span);

@@ -25,7 +25,8 @@ struct plan {
     struct time_span wanted; /* messages count in here: `span`, but open where the options are */
     int64_t slack; /* a send may seem this much later than its receive, and be its cause */
     uint64_t events;
-    bool lossy; /* as far as the index shows */
+    bool lossy;            /* as far as the index shows */
+    struct feeder *feeder; /* NULL unless the caller sets it */
     struct site_facts *sites;
     ARRAY(int64_t) horizons;   /* the replay goes up to each in turn; the last is TIME_END */
     uint32_t chunk, lookahead; /* events a stream decodes at once, and ahead at most */

@@ -102,7 +102,8 @@ static uint64_t digest(void)
 static void assert_threads_agree(struct analysis_options options)
 {
     uint64_t alone = digest();
-    for (options.threads = 2; options.threads <= 5; options.threads += options.threads - 1) {
+    for (unsigned i = 0; i < 4; i++) {
+        options.threads = (unsigned[]){0, 2, 3, 5}[i];
         analyse_with(options);
         ck_assert_msg(digest() == alone, "%u threads differ from one", options.threads);
     }
