@@ -4,7 +4,10 @@
     .set entry_number, 0
     .hidden entries, entry_first_call, trampolines
 
-.macro trampoline name, exported
+/* A program that is linked with -lVT must still be linked with its MPI, and the linker drops a
+ * library that has nothing left to give. So some names have an empty, non-default version: the
+ * linker passes over them, and the loader and dlsym do not. */
+.macro trampoline name, exported, for_loader_only=0
     .balign TRAMPOLINE_SIZE
 .if \exported
     .globl \name
@@ -23,23 +26,40 @@
 #endif
 .if \exported
     .size \name, . - \name
+#ifndef ITAC_STATIC
+.if \for_loader_only
+    .symver \name, \name@
+.endif
+#endif
 .endif
     .set entry_number, entry_number + 1
 .endm
 
 .macro row name, fortran, in_c, in_fortran
-#ifdef ITAC_STATIC /* the linker takes PMPI_* and the Fortran names from MPI itself */
+    .set left_to_mpi, 0
+    .set left_to_binding, 1
+.irp other, Finalize, Comm_rank
+.ifc \name, \other
+    .set left_to_mpi, 1
+.endif
+.endr
+.irp other, Init, Init_thread
+.ifc \name, \other
+    .set left_to_binding, 0
+.endif
+.endr
+#ifdef ITAC_STATIC /* the linker takes PMPI_* and most Fortran names from MPI itself */
     .set interposed, 0
     trampoline MPI_\name, 1
 #else
     .set interposed, 1
-    trampoline MPI_\name, \in_c
+    trampoline MPI_\name, \in_c, left_to_mpi
 #endif
     trampoline PMPI_\name, (interposed&\in_c)
-    trampoline mpi_\fortran\()_, (interposed&\in_fortran)
-    trampoline mpi_\fortran\()__, (interposed&\in_fortran)
-    trampoline mpi_\fortran\()_f08_, (interposed&\in_fortran)
-    trampoline mpi_\fortran\()_f08ts_, (interposed&\in_fortran)
+    trampoline mpi_\fortran\()_, \in_fortran, left_to_binding
+    trampoline mpi_\fortran\()__, (interposed&\in_fortran), left_to_binding
+    trampoline mpi_\fortran\()_f08_, (interposed&\in_fortran), left_to_binding
+    trampoline mpi_\fortran\()_f08ts_, (interposed&\in_fortran), left_to_binding
 .endm
 
     .text

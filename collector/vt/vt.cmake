@@ -18,6 +18,8 @@ itac_install_file(${vt}/vars.sh.in env vars.sh @ONLY)
 itac_install_link(../env/vars.sh ${ITAC_BIN_DIR} itacvars.sh)
 itac_install_link(../${ITAC_SLIB_DIR} intel64 slib)
 
+target_link_options(VT PRIVATE -Wl,--version-script=${vt}/versions.map)
+
 # The one collector survives crashes, finds idle time and needs no MPI.
 foreach(sibling fs im cs)
   itac_install_link(libVT.so ${ITAC_SLIB_DIR} libVT${sibling}.so)

@@ -19,6 +19,8 @@ test('LAMMPS has the calls and messages that EZTrace sees', async () => {
 
   const sends = theirs.matchAll(/^MPI_I?SEND +(\d+) .*Receiver: (\d+) .*Tag: (\d+), Length: (\d+)/gm);
   const describe = ([, from, to, tag, bytes]) => `${+from ? 1 : 0}>${to} tag ${tag}: ${bytes}`;
-  assert.deepEqual(messagesIn(ours.events), tally([...sends].map(describe)));
+  // EZTrace counts MPI_Sendrecv, but records no message for it.
+  const comparable = ours.events.filter(({ name }) => name !== 'MPI_Sendrecv');
+  assert.deepEqual(messagesIn(comparable), tally([...sends].map(describe)));
   assert.equal(ours.summary.messages.unmatched, 0);
 });

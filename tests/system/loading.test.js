@@ -61,6 +61,18 @@ for (const { mpi, name, has } of testedMpis) {
       assert.equal(stdout, `MPI_Send_c ${has('large-counts') ? 'found' : 'absent'}\n`);
     });
 
+    test('linked with -lVT, where the linker drops libraries that are not needed', async () => {
+      const slib = `${stage}/slib`;
+      const flags = ['-Wl,--as-needed', `-L${slib}`, `-Wl,-rpath,${slib}`, '-lVT'];
+      const programs = [await compile('languages/ring.c', { mpi, flags })];
+      if (has('mpi_f08')) {
+        flags.push('-ffree-line-length-none');
+        programs.push(await compile('languages/ring_f08.f90', { mpi, flags }));
+      }
+      for (const program of programs)
+        assert.equal(sends(readResults(await runLocal([...mpirun(mpi, 2), program]))), 100);
+    });
+
     test('a shell and a pipe around the program', async () => {
       const script = `hostname >/dev/null; ${await ring()} | tee log`;
       assert.equal(sends(await trace('bash', { mpi, args: ['-c', script] })), 100);
@@ -76,15 +88,18 @@ test('a process without MPI gains no file, thread, output or MPI', async () => {
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
 
-test('an unknown MPI runs untraced, with one warning', async () => {
+test('an unknown MPI runs untraced with one warning, and a serial stub with none', async () => {
   const source = 'loading/serial_mpi.c';
-  const flags = [...SHARED, '-DLIBRARY'];
-  const library = await compile(source, { mpi: null, flags, name: 'libstubs.so' });
-  const program = await compile(source, { mpi: null, flags: [library] });
-  const { stdout, stderr, cwd } = await runLocal([program], { env: { LD_PRELOAD: libVT } });
-  assert.equal(stdout, 'size 17\n');
-  assert.match(stderr, /^itac: [^\n]*(untraced|not traced)[^\n]*\n$/);
-  assert.deepEqual(fs.readdirSync(cwd), []);
+  const warnings = { '-DPROFILING_INTERFACE': /^itac: [^\n]*untraced\n$/, '-DSTUB': /^$/ };
+  for (const [kind, warning] of Object.entries(warnings)) {
+    const flags = [...SHARED, '-DLIBRARY', kind];
+    const library = await compile(source, { mpi: null, flags, name: 'libother.so' });
+    const program = await compile(source, { mpi: null, flags: [library] });
+    const { stdout, stderr, cwd } = await runLocal([program], { env: { LD_PRELOAD: libVT } });
+    assert.equal(stdout, 'size 17\n');
+    assert.match(stderr, warning);
+    assert.deepEqual(fs.readdirSync(cwd), []);
+  }
 });
 
 describe('a statically linked MPICH', () => {

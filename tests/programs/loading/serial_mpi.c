@@ -22,6 +22,10 @@ int MPI_Finalize(void)
 {
     return 0;
 }
+
+#ifdef PROFILING_INTERFACE
+__attribute__((alias("MPI_Init"))) int PMPI_Init(int *argc, char ***argv);
+#endif
 #else
 int main(int argc, char **argv)
 {
