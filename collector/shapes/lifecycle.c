@@ -39,7 +39,11 @@ word shape_init(const struct frame *frame)
                             session ? handle_at(pointer_argument(frame, 2), 0) : 0);
     }
     if (recorded) {
-        call.shown &= process.traces;
+        /* Whether the filter keeps this rank is known only now. */
+        if (call.shown && !process.traces) {
+            call.shown = false;
+            site_count_filtered(call.site);
+        }
         call_close(&call);
     }
     return result;

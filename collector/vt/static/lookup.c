@@ -12,8 +12,8 @@
 #define SYMBOLS(X)                                                                                 \
     X(PMPI_Wtime)                                                                                  \
     X(MPIR_Dup_fn)                                                                                 \
-    X(ompi_mpi_byte)                                                                               \
-    X(ompi_mpi_comm_null) X(ompi_mpi_comm_self) X(ompi_mpi_comm_world) X(ompi_request_null)
+    X(MPIR_Err_create_code) X(ompi_mpi_byte) X(ompi_mpi_comm_null) X(ompi_mpi_comm_self)           \
+        X(ompi_mpi_comm_world) X(ompi_request_null)
 #define DECLARE(name) extern EXPORTED __attribute__((weak)) const char name[];
 #define ROW(name) {#name, name},
 
@@ -31,6 +31,9 @@ static const struct {
 void *library_symbol(void *library, const char *name)
 {
     (void)library;
+    /* MPICH's usual mark is linked only into programs that use it. */
+    if (strcmp(name, "MPIR_Dup_fn") == 0 && MPIR_Err_create_code)
+        return (void *)MPIR_Err_create_code;
     for (size_t i = 0; i < COUNT_OF(symbols); i++)
         if (strcmp(symbols[i].name, name) == 0)
             return (void *)symbols[i].address;
@@ -60,12 +63,10 @@ void library_bind_newer_calls(void)
 {
 }
 
-/* For the aggregator's path. The program is no part of the installed tree. */
-bool __wrap_install_prefix(char prefix[PATH_MAX], const char *own_directory);
-bool __wrap_install_prefix(char prefix[PATH_MAX], const char *own_directory)
+/* The program is no part of the installed tree. */
+void library_install_prefix(char *prefix)
 {
-    (void)own_directory;
-    return snprintf(prefix, PATH_MAX, "%s", getenv("VT_ROOT") ?: ITAC_PREFIX) < PATH_MAX;
+    snprintf(prefix, PATH_MAX, "%s", getenv("VT_ROOT") ?: ITAC_PREFIX);
 }
 
 __attribute__((constructor(101))) static void silence_preloaded_copy(void)
