@@ -204,6 +204,7 @@ static bool read_directive(void *context, const char *name, const char *values, 
         return true;
     case VT_ROLE_SETTING:
     case VT_ROLE_TIME:
+    case VT_ROLE_MORE:
         return read_setting(reading, directive, values, why);
     case VT_ROLE_PROCESS:
         return read_process_rules(filter, values, why);

@@ -9,12 +9,27 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool add_words(struct settings *settings, const char *name, const char *values,
+                      struct failure *why)
+{
+    char text[SETTING_TEXT_SIZE];
+    setting_format(setting_find(name), settings, text);
+    for (char word[VT_WORD_SIZE]; vt_next_word(&values, word);) {
+        size_t used = strlen(text), room = sizeof text - used;
+        if ((size_t)snprintf(text + used, room, "%s%s", used ? " " : "", word) >= room)
+            return fail(why, "too many rules");
+    }
+    return settings_set(settings, name, text, why);
+}
+
 static bool apply_directive(void *settings, const char *name, const char *values,
                             struct failure *why)
 {
     const struct vt_directive *directive = vt_directive_find(name);
     if (!directive || !vt_directive_sets(directive))
         return true;
+    if (directive->role == VT_ROLE_MORE)
+        return add_words(settings, directive->setting, values, why);
     char value[VT_WORD_SIZE];
     vt_whole_value(values, value);
     if (directive->role == VT_ROLE_TIME) {

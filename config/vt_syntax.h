@@ -11,6 +11,7 @@ enum vt_role {
     VT_ROLE_ALWAYS,  /* asks for what is always done */
     VT_ROLE_SETTING, /* gives `setting` its text */
     VT_ROLE_TIME,    /* the same, for a time in ITAC's units */
+    VT_ROLE_MORE,    /* adds its text to what the setting has */
     VT_ROLE_ACTIVITY,
     VT_ROLE_STATE,
     VT_ROLE_SYMBOL,
