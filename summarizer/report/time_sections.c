@@ -95,11 +95,12 @@ static void add_time(struct report *report)
     add_kinds(report, section)->html_rows = 0; /* HTML has it under the chart of ranks */
     if (internals->has_mpi)
         add_efficiencies(report, section);
-    if (internals->startup_seconds > 0 || internals->shutdown_seconds > 0)
+    if (internals->startup_seconds > 0 && internals->shutdown_seconds > 0)
         section_paragraph(section, "Not counted: up to %s in MPI_Init and %s in MPI_Finalize.",
                           show_seconds(internals->startup_seconds).text,
                           show_seconds(internals->shutdown_seconds).text);
-    if (internals->paused_seconds > 0)
+    else if (internals->startup_seconds > 0) section_paragraph(section, "Not counted: up to %s in MPI_Init.", show_seconds(internals->startup_seconds).text);
+ if (internals->paused_seconds > 0)
         section_paragraph(section,
                           "Recording was paused for up to %s, which counts only as elapsed time.",
                           show_seconds(internals->paused_seconds).text);

@@ -148,6 +148,8 @@ describe('endings and gaps', () => {
       assert.equal(summary.job.ending, state);
       assert.match(summary.verdict, verdict);
       assert.equal(summary.job.first_to_end.rank, 2);
+      assert.deepEqual(summary.findings, []);
+      assert.equal(summary.time.shutdown_seconds, null);
       const { name, line, returned } = summary.ranks[0].last_call;
       assert.deepEqual([name, line, returned], ['MPI_Recv', 40, false]);
       assertNear(summary.ranks[0].useful_seconds, 0.99);
