@@ -6,17 +6,20 @@
 %global tree %{_libdir}/itac
 %{!?_unitdir:%global _unitdir /usr/lib/systemd/system}
 
-# These libraries are preloaded or opened by path, and the back ends link no MPI.
+# These libraries are preloaded, or linked by path.
 %global __provides_exclude_from ^%{tree}/.*$
 %global __requires_exclude ^libVT.*$
-# The collector's assembly refers to C symbols, which link-time optimisation would drop.
+# Users link the static libraries with any compiler, and debug through them.
 %global _lto_cflags %{nil}
+%global __brp_strip_static_archive %{nil}
 
 Name:           slurm-itac
 Version:        @VERSION@
 Release:        1%{?dist}
 Summary:        MPI tracer and job profiler for Slurm clusters
 License:        BSD-3-Clause
+Group:          Development/Tools
+Packager:       The slurm-itac project
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  cmake >= 3.18
@@ -31,6 +34,7 @@ This package has the collector and the tools. It is independent of Intel.
 
 %package plugin
 Summary:        The --itac-trace option for srun, sbatch and salloc
+Group:          Development/Tools
 Release:        %{release}.sl%{slurm_release}
 Requires:       %{name}%{?_isa} = %{version}-1%{?dist}
 Requires:       %{slurm_soname}()(64bit)
@@ -41,6 +45,7 @@ not switch it on: include %{_datadir}/itac/itac.conf in the plugin stack.
 
 %package devel
 Summary:        Headers and static libraries of slurm-itac
+Group:          Development/Tools
 Release:        1%{?dist}
 Requires:       %{name}%{?_isa} = %{version}-1%{?dist}
 
@@ -49,8 +54,10 @@ For programs that mark their own regions, and for those that link statically.
 
 %package intel-module
 Summary:        Provides slurm-itac as the environment module intel-itac
+Group:          Development/Tools
 Release:        1%{?dist}
-Requires:       %{name}%{?_isa} = %{version}-1%{?dist}
+BuildArch:      noarch
+Requires:       %{name} = %{version}-1%{?dist}
 
 %description intel-module
 Lets job scripts that load the module intel-itac run unchanged.
@@ -65,6 +72,7 @@ cmake --build build-package %{?_smp_mflags}
 
 %install
 packaging/distribution install %{_libdir} %{buildroot}
+gzip -9n %{buildroot}%{_mandir}/man*/*
 
 %check
 %{buildroot}%{_bindir}/itac config check %{buildroot}/etc/itac/itac.yaml
