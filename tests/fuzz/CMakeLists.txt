@@ -1,0 +1,10 @@
+# Always compiled, so that they cannot rot; linked only in the build of `make fuzz`.
+foreach(parser trace ring filter config)
+  add_library(${parser}_fuzz_body OBJECT ${parser}_fuzz.c)
+  target_link_libraries(${parser}_fuzz_body PUBLIC itac_trace itac_config Threads::Threads)
+  if(ITAC_SANITIZE MATCHES "fuzzer")
+    add_executable(${parser}_fuzz)
+    target_link_libraries(${parser}_fuzz PRIVATE ${parser}_fuzz_body)
+    target_link_options(${parser}_fuzz PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
