@@ -326,7 +326,8 @@ static void add_findings(struct report *report)
 {
     /* After a crash or a hang, the times say more about that than about the program. */
     if (!report->internals->has_mpi || report->ending == ENDING_FAILED ||
-        report->ending == ENDING_DEADLOCK || report_is_notable(report, seconds_of(report->internals->unfinished_ns)))
+        report->ending == ENDING_DEADLOCK ||
+        report_is_notable(report, seconds_of(report->internals->unfinished_ns)))
         return;
     find_tiny_messages(report);
     find_small_io(report);

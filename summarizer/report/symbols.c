@@ -210,10 +210,11 @@ static bool contains_any(const char *text, const char *const *pieces)
     return *pieces;
 }
 
-static bool is_system_header(const char *file)
+bool is_system_header(const char *file)
 {
-    static const char *const pieces[] = {"/usr/include/", "/include/c++/", "/boost/mpi/",
-                                         "/mpicxx.h",     "/mpi/cxx/",     NULL};
+    static const char *const pieces[] = {
+        "/usr/include/", "/include/c++/", "/boost/mpi/", "/mpicxx.h",
+        "/mpi/cxx/",     "/include/VT.h", NULL};
     return contains_any(file, pieces);
 }
 

@@ -38,6 +38,9 @@ size_t symbols_frames(struct symbols *symbols, const char *module_path, const ch
 /* A line of source without its ending, or NULL. Only files named like source code are read. */
 const char *symbols_source_line(struct symbols *symbols, const char *file, uint32_t line);
 
+/* Whether code inlined from this file is a library's, and not the user's own. */
+bool is_system_header(const char *file);
+
 /* Whether a module that was asked about has been rebuilt or removed since the run. */
 bool symbols_module_changed(struct symbols *symbols, const char *module);
 

@@ -99,8 +99,10 @@ static void add_time(struct report *report)
         section_paragraph(section, "Not counted: up to %s in MPI_Init and %s in MPI_Finalize.",
                           show_seconds(internals->startup_seconds).text,
                           show_seconds(internals->shutdown_seconds).text);
-    else if (internals->startup_seconds > 0) section_paragraph(section, "Not counted: up to %s in MPI_Init.", show_seconds(internals->startup_seconds).text);
- if (internals->paused_seconds > 0)
+    else if (internals->startup_seconds > 0)
+        section_paragraph(section, "Not counted: up to %s in MPI_Init.",
+                          show_seconds(internals->startup_seconds).text);
+    if (internals->paused_seconds > 0)
         section_paragraph(section,
                           "Recording was paused for up to %s, which counts only as elapsed time.",
                           show_seconds(internals->paused_seconds).text);

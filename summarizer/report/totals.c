@@ -48,8 +48,8 @@ int64_t process_last_seen(const struct trace *trace, uint32_t index)
 void measure_spans(struct report *report)
 {
     struct report_internals *internals = report->internals;
- internals->startup_seconds = internals->shutdown_seconds = NAN;
- for (uint32_t i = 0; i < report->trace->processes.count; i++) {
+    internals->startup_seconds = internals->shutdown_seconds = NAN;
+    for (uint32_t i = 0; i < report->trace->processes.count; i++) {
         const struct trace_process *process = &report->trace->processes.items[i];
         struct rank_time *rank = &report->ranks[i];
         if (!rank->selected)
