@@ -122,21 +122,20 @@ static int run(int argc, char **argv)
 
 COMMAND(.name = "convert", .summary = "Write a trace in another tool's format",
         .usage = "TRACE --to FORMAT -o PATH [OPTION...]",
-        .help =
-            "TRACE is a run's folder or an .otf2 file.\n\n"
-            "  FORMAT    for                                 PATH\n"
-            "  otf2      Vampir, Scalasca, ViTE, Intel's     a folder, which gets traces.otf2\n"
-            "  perfetto  ui.perfetto.dev, chrome://tracing   NAME.json\n"
-            "  paraver   Paraver                             NAME.prv, with .pcf and .row\n"
-            "  cube      Cube: a profile with wait states    NAME.cubex\n"
-            "  otf       older Vampir, ViTE                  NAME.otf, with a file a rank\n"
-            "  slog2     Jumpshot                            NAME.slog2\n\n"
-            "  --to FORMAT          not needed if PATH has one of these extensions\n"
-            "  -o, --output PATH    where to write\n"
-            "  --from S, --until S  only this interval, counted from the start of the job:\n"
-            "                       seconds, or 500ms, 2m...\n"
-            "  --ranks LIST         only these ranks, such as 0-3,8\n"
-            "  --polls each|folded  write every failed poll, or two calls for each run;\n"
-"                       by default, folded only if they swamp the trace\n"
-            "  -q, --quiet          print only errors\n",
+        .help = "TRACE is a run's folder or an .otf2 file.\n\n"
+                "  FORMAT    for                                 PATH\n"
+                "  otf2      Vampir, Scalasca, ViTE, Intel's     a folder, which gets traces.otf2\n"
+                "  perfetto  ui.perfetto.dev, chrome://tracing   NAME.json\n"
+                "  paraver   Paraver                             NAME.prv, with .pcf and .row\n"
+                "  cube      Cube: a profile with wait states    NAME.cubex\n"
+                "  otf       older Vampir, ViTE                  NAME.otf, with a file a rank\n"
+                "  slog2     Jumpshot                            NAME.slog2\n\n"
+                "  --to FORMAT          not needed if PATH has one of these extensions\n"
+                "  -o, --output PATH    where to write\n"
+                "  --from S, --until S  only this interval, counted from the start of the job:\n"
+                "                       seconds, or 500ms, 2m...\n"
+                "  --ranks LIST         only these ranks, such as 0-3,8\n"
+                "  --polls each|folded  write every failed poll, or two calls for each run;\n"
+                "                       by default, folded only if they swamp the trace\n"
+                "  -q, --quiet          print only errors\n",
         .run = run)
