@@ -5,6 +5,7 @@ struct list_kind {
     const char *key, *title;
     const char *name_key, *count_key;
     bool has_place;
+    const char *inner_key; /* if the list lies within an object */
 };
 
 /* One item, as each run has it; NULL in a run that does not. */
@@ -20,7 +21,9 @@ typedef ARRAY(struct pair) pairs;
 static struct location place_of(const json_t *item)
 {
     const json_t *places = json_object_get(item, "locations");
-    const json_t *place = places ? json_array_get(places, json_array_size(places) - 1) : item;
+    const json_t *place = places ? json_array_get(places, json_array_size(places) - 1)
+                                 : json_object_get(item, "location");
+    place = place ? place : item;
     return (struct location){text_at(place, "function"), text_at(place, "file"),
                              (uint32_t)json_integer_value(json_object_get(place, "line")),
                              text_at(place, "module"), 0};
@@ -141,7 +144,9 @@ static void add_row(struct table *table, const struct list_kind *kind, const str
                     const double ranks[2])
 {
     const json_t *item = pair->b ? pair->b : pair->a;
-    struct cell cells[8] = {TEXT_CELL(text_at(item, kind->name_key))}, *cell = cells + 1;
+    struct cell cells[8] = {TEXT_CELL(kind->inner_key ? "parallel"
+                                                      : text_at(item, kind->name_key))},
+                *cell = cells + 1;
     struct location_text place = location_text(place_of(item));
     if (kind->has_place)
         *cell++ = TEXT_CELL(place.text);
@@ -155,6 +160,12 @@ static void add_row(struct table *table, const struct list_kind *kind, const str
         *cell++ = TEXT_CELL(!pair->a ? "new" : !pair->b ? "gone" : "");
     }
     table_add_row(table, cells, (size_t)(cell - cells));
+}
+
+static const json_t *list_in(const struct run *run, const struct list_kind *kind)
+{
+    const json_t *value = json_object_get(run->summary, kind->key);
+    return kind->inner_key ? json_object_get(value, kind->inner_key) : value;
 }
 
 static void compare_list(struct comparison *comparison, const struct list_kind *kind, int order)
@@ -175,8 +186,7 @@ static void compare_list(struct comparison *comparison, const struct list_kind *
           {"Calls before", COLUMN_COUNT, COLUMN_DETAIL},
           {"Calls after", COLUMN_COUNT, COLUMN_DETAIL}}}};
     const struct run *a = comparison->runs.items, *b = a + comparison->runs.count - 1;
-    const json_t *list_a = json_object_get(a->summary, kind->key),
-                 *list_b = json_object_get(b->summary, kind->key);
+    const json_t *list_a = list_in(a, kind), *list_b = list_in(b, kind);
     if (!json_is_array(list_a) || !json_is_array(list_b)) {
         json_object_set_new(comparison->result, kind->key, json_null());
         return;
@@ -199,15 +209,47 @@ static void compare_list(struct comparison *comparison, const struct list_kind *
     ARRAY_FREE(found);
 }
 
+/* Their units differ, so they are shown as plain numbers. */
+static void compare_counters(struct comparison *comparison)
+{
+    static const struct list_kind kind = {"counters", "Counters", "name", NULL, false, NULL};
+    static const struct column columns[] = {{"Counter", COLUMN_TEXT, 0},
+                                            {"Before", COLUMN_NUMBER, 0},
+                                            {"After", COLUMN_NUMBER, 0},
+                                            {"Change", COLUMN_SHARE, COLUMN_SIGNED},
+                                            {0}};
+    const struct run *a = comparison->runs.items, *b = a + comparison->runs.count - 1;
+    struct table *table = section_table(
+        document_section(&comparison->document, SECTION_REGIONS, kind.key, kind.title), kind.key,
+        NULL, columns);
+    pairs found = pair_up(&kind, list_in(a, &kind), list_in(b, &kind));
+    json_t *result = found.count ? json_array() : json_null();
+    ARRAY_EACH (pair, found) {
+        const char *name = text_at(pair->b ? pair->b : pair->a, "name");
+        double before = number_at(pair->a, "total"), after = number_at(pair->b, "total");
+        double change = ratio(after, before) - 1;
+        if (before > 0 || after > 0)
+            TABLE_ROW(table, TEXT_CELL(name), NUMBER_CELL(before), NUMBER_CELL(after),
+                      NUMBER_CELL(change));
+        json_array_append_new(result, json_pack("{so so so so}", "name", summary_text(name), "a",
+                                                summary_number(before), "b", summary_number(after),
+                                                "change", summary_number(change)));
+    }
+    json_object_set_new(comparison->result, kind.key, result);
+    ARRAY_FREE(found);
+}
+
 void compare_lists(struct comparison *comparison)
 {
     static const struct list_kind kinds[] = {
-        {"findings", "Findings, in time a rank", "kind", NULL, true},
-        {"functions", "Functions and regions, in time a rank", "name", "calls", false},
-        {"sites", "Call sites, in time a rank", "name", "calls", true},
-        {"hotspots", "Hotspots, in time a rank", "function", NULL, false},
-        {"locks", "Locks, in time a rank", "kind", "count", true},
+        {"findings", "Findings, in time a rank", "kind", NULL, true, NULL},
+        {"functions", "Functions and regions, in time a rank", "name", "calls", false, NULL},
+        {"sites", "Call sites, in time a rank", "name", "calls", true, NULL},
+        {"hotspots", "Hotspots, in time a rank", "function", NULL, false, NULL},
+        {"locks", "Locks, in time a rank", "kind", "count", true, NULL},
+        {"openmp", "OpenMP regions, in time a rank", "name", "count", true, "regions"},
     };
     for (int i = 0; i < (int)COUNT_OF(kinds); i++)
         compare_list(comparison, &kinds[i], SECTION_FINDINGS + i);
+    compare_counters(comparison);
 }

@@ -203,6 +203,16 @@ void summarise_totals(struct report *report)
     put(summary, "sites", summarise_rows(report, &report->internals->by_line, true));
 }
 
+static json_t *summarise_worst_case(const struct trace *trace, const struct finding *finding)
+{
+    if (finding->worst_process < 0 || (size_t)finding->worst_process >= trace->processes.count)
+        return json_null();
+    const struct trace_process *process = &trace->processes.items[finding->worst_process];
+    return json_pack("{si sI sf sf}", "rank", process->rank, "world", (json_int_t)process->world,
+                     "begin", seconds_of(finding->worst_begin), "end",
+                     seconds_of(finding->worst_end));
+}
+
 static json_t *summarise_finding(const struct report *report, const struct finding *finding)
 {
     json_t *locations = json_array();
@@ -212,13 +222,13 @@ static json_t *summarise_finding(const struct report *report, const struct findi
         json_array_append_new(locations, location);
     }
     return json_pack(
-        "{ss so so so so so so sb so so}", "kind", finding->kind, "title",
+        "{ss so so so so so so sb so so so}", "kind", finding->kind, "title",
         summary_text(finding->title), "text", summary_text(finding->text), "advice",
         summary_text(finding->advice), "seconds", summary_number(finding->seconds), "core_hours",
         summary_number(core_hours(report, finding->seconds)), "gain_seconds",
         summary_number(finding->gain_seconds), "fatal", finding->fatal, "ranks",
         summary_ranks(report->trace, finding->processes.items, finding->processes.count),
-        "locations", locations);
+        "locations", locations, "worst", summarise_worst_case(report->trace, finding));
 }
 
 void summarise_conclusions(struct report *report)

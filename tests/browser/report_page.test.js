@@ -4,13 +4,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
 import { itac, readSummary, run, scratch, writeFile } from '../support/index.js';
 import { syntheticJob } from '../support/synthetic.js';
+import { launchBrowser } from './viewer-support.js';
 
 const MARKUP = `"'><img src=x onerror=alert(1)><b id=injected>&amp;`;
-const executablePath = ['/usr/bin/chromium', '/usr/bin/chromium-browser'].find(fs.existsSync);
-const browser = await chromium.launch({ executablePath });
+const browser = await launchBrowser();
 after(() => browser.close());
 
 /** Fails if the page asks for anything but itself, or logs an error. */

@@ -50,6 +50,23 @@ test('a kept summary is a baseline, however an editor saved it', async () => {
   assert.match((await compare(baseline, uneven)).stderr, /not a summary/);
 });
 
+test('compares hotspots, OpenMP regions and counters', async () => {
+  const summary = JSON.parse(await reportText(even, '--format=json'));
+  const files = [4, 12].map((seconds) => {
+    const location = { function: 'f', file: 'f.c', line: seconds };
+    const sampled = {
+      hotspots: [{ function: 'f', seconds }],
+      openmp: { regions: [{ location, count: 1, seconds }] },
+      counters: [{ name: 'page faults', total: seconds }],
+    };
+    return writeFile(scratch(), 'run.json', JSON.stringify({ ...summary, ...sampled }));
+  });
+  const { hotspots, openmp, counters } = await compareJson(...files);
+  assert.equal(hotspots[0].change_seconds_per_rank, 2);
+  assert.deepEqual([openmp[0].change_seconds_per_rank, openmp[0].state], [2, 'kept']);
+  assert.deepEqual(counters, [{ name: 'page faults', a: 4, b: 12, change: 2 }]);
+});
+
 test('shows strong and weak scaling', async () => {
   const runs = await Promise.all(
     [4, 1, 2].map((nodes) => syntheticJob({ nodes, work_us: 3600 / nodes })),
