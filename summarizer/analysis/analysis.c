@@ -145,7 +145,7 @@ struct analysis *analysis_run(struct trace *trace, const struct analysis_options
         return analyse(trace, options, NULL, clocks);
     }
     struct clock_evidence evidence;
-    clock_evidence_start(&evidence, trace);
+    clock_evidence_start(&evidence, trace, false);
     struct analysis *analysis = analyse(trace, options, options->on_wait ? NULL : &evidence,
                                         clocks_sample_and_fit(&evidence));
     clock_evidence_free(&evidence);

@@ -5,7 +5,8 @@
 
 enum {
     SPIN_GAP_NS = 1000, /* with less between them, polls are a loop that does nothing else */
-    HELD_MEETING = 1,   /* in the low bit of a held pointer */
+    PREFETCHED_EVENTS = 12,
+    HELD_MEETING = 1, /* in the low bit of a held pointer */
 };
 
 /* From its start to its completion, a request holds a transit or a meeting. */
@@ -380,6 +381,8 @@ enum actor_state strand_run(struct replay *replay, struct actor *actor)
 {
     struct strand *strand = actor->strands;
     int64_t *frontier = &replay->frontier[actor->process], horizon = replay->horizon;
+    for (size_t ahead = 0; ahead < PREFETCHED_EVENTS; ahead++)
+        __builtin_prefetch((const char *)strand->ahead.next + ahead * sizeof(struct event));
     while (strand->is_in_call || begin_call(replay, actor, strand)) {
         *frontier = strand->call_end;
         if (UNLIKELY(strand->call_end > horizon))

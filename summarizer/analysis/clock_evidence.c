@@ -6,10 +6,12 @@
 
 enum {
     LEAST_BUDGET = 400000, /* events to read; a trace this small is read whole */
-    MOST_BUDGET = 4000000,
+    QUICK_BUDGET = 4000000,
+    MOST_BUDGET = 64000000,
     BUDGET_SHARE = 16,
     WINDOW_EVENTS = 4096, /* of one stream, at least */
-    MOST_WINDOWS = 64,
+    MOST_WINDOWS = 256,
+    BATCH = 1024,
     SEEDS_TRIED = 16, /* on each node */
     PEERS_OF_SEED = 2,
     BINS_IN_ALL = 65536,
@@ -171,26 +173,44 @@ static bool crosses_nodes(const struct trace *trace, uint32_t node, const struct
            trace->processes.items[event->peer].node != node;
 }
 
-/* Returns how many events the block has. */
-static size_t read_block(struct window *window, uint32_t stream, size_t block)
+/* From the start of `block`, up to `count` events. */
+static void read_events(struct window *window, uint32_t stream, size_t block, uint64_t count)
 {
     struct clock_evidence *evidence = window->evidence;
     const struct trace *trace = evidence->trace;
-    const struct trace_block *place = &trace->streams.items[stream].blocks.items[block];
-    const struct event *events = cursor_events(window->cursor, stream, block);
+    struct stream_reader *reader = stream_reader_create(stream, block);
     uint32_t node = node_of_stream(trace, stream);
+    struct event events[BATCH];
     struct message message;
-    if (!events || place->gap_before)
-        matcher_add(window->matcher, stream, &(struct event){.kind = EVENT_GAP}, &message);
-    for (const struct event *event = events; events && event < events + place->events; event++) {
-        if (event->kind == EVENT_COLLECTIVE)
-            attend(window, stream, event);
-        else if ((event->kind == EVENT_GAP ||
-                  (crosses_nodes(trace, node, event) && evidence->is_sampled[event->peer])) &&
-                 matcher_add(window->matcher, stream, event, &message))
-            add_message(evidence, &message);
+    for (size_t read;
+         (read = stream_reader_next(reader, window->cursor, events, MIN(count, BATCH)));
+         count -= read) {
+        for (const struct event *event = events; event < events + read; event++) {
+            if (event->kind == EVENT_COLLECTIVE)
+                attend(window, stream, event);
+            else if ((event->kind == EVENT_GAP ||
+                      (crosses_nodes(trace, node, event) && evidence->is_sampled[event->peer])) &&
+                     matcher_add(window->matcher, stream, event, &message))
+                add_message(evidence, &message);
+        }
     }
-    return place->events;
+    stream_reader_free(reader);
+}
+
+static void read_around(struct window *window, uint32_t stream, int64_t time)
+{
+    const struct trace_stream *of = &window->evidence->trace->streams.items[stream];
+    if (time == -TIME_END) {
+        read_events(window, stream, 0,
+                    window->evidence->reads_all ? UINT64_MAX : 2 * WINDOW_EVENTS);
+        return;
+    }
+    size_t first = stream_block_at(of, time), count = 0;
+    for (size_t block = first; block < of->blocks.count && count < WINDOW_EVENTS; block++)
+        count += of->blocks.items[block].events;
+    while (first && count < WINDOW_EVENTS)
+        count += of->blocks.items[--first].events;
+    read_events(window, stream, first, count);
 }
 
 /* Reads some of each sampled stream around `time`, which may be -TIME_END or TIME_END. */
@@ -199,15 +219,8 @@ static void read_window(struct clock_evidence *evidence, int64_t time)
     struct window window = {.evidence = evidence,
                             .cursor = cursor_create(evidence->trace),
                             .matcher = matcher_create(evidence->trace, time == -TIME_END)};
-    size_t enough = evidence->reads_all ? SIZE_MAX : WINDOW_EVENTS;
-    ARRAY_EACH (stream, evidence->streams) {
-        const struct trace_stream *of = &evidence->trace->streams.items[*stream];
-        size_t first = stream_block_at(of, time), read = 0;
-        for (size_t block = first; block < of->blocks.count && read < enough; block++)
-            read += read_block(&window, *stream, block);
-        while (first && read < enough)
-            read += read_block(&window, *stream, --first);
-    }
+    ARRAY_EACH (stream, evidence->streams)
+        read_around(&window, *stream, time);
     ARRAY_SORT(window.attendances, by_meeting);
     const struct attendance *first = window.attendances.items;
     ARRAY_EACH (next, window.attendances) {
@@ -240,12 +253,16 @@ static bool sample_seed_and_peers(struct clock_evidence *evidence, struct cursor
     const struct trace_stream *stream = &trace->streams.items[seed->first_stream];
     if (!seed->stream_count || !stream->blocks.count)
         return false;
-    size_t block = (stream->blocks.count - 1) / 2, peers = 0;
-    const struct event *events = cursor_events(cursor, seed->first_stream, block);
+    struct event events[BATCH];
+    struct stream_reader *reader =
+        stream_reader_create(seed->first_stream, (stream->blocks.count - 1) / 2);
+    size_t count = 0, peers = 0;
+    for (size_t read; (read = stream_reader_next(reader, cursor, events + count, BATCH - count));)
+        count += read;
+    stream_reader_free(reader);
     int32_t last_peer = PEER_NONE;
     bool meets = false;
-    for (size_t i = 0; events && i < stream->blocks.items[block].events && peers < PEERS_OF_SEED;
-         i++) {
+    for (size_t i = 0; i < count && peers < PEERS_OF_SEED; i++) {
         meets |= events[i].kind == EVENT_COLLECTIVE &&
                  trace->comms.items[events[i].comm].size == seed->world_size;
         if (!crosses_nodes(trace, seed->node, &events[i]) || events[i].peer == last_peer)
@@ -289,7 +306,7 @@ void clock_evidence_add_reversed(struct clock_evidence *evidence, const struct p
     }
 }
 
-void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace)
+void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace, bool is_quick)
 {
     *evidence = (struct clock_evidence){
         .trace = trace, .is_sampled = allocate(trace->processes.count + 1, sizeof(bool))};
@@ -302,16 +319,18 @@ void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace)
         longest = MAX(longest, span_length(stream_span(trace, stream)));
     }
     evidence->bin_ns = longest / (int64_t)MIN(MAX(BINS_IN_ALL / trace->nodes.count, 32), 1024) + 1;
-    uint64_t budget = MIN(MAX(events / BUDGET_SHARE, LEAST_BUDGET), MOST_BUDGET);
+    uint64_t budget =
+        MIN(MAX(events / BUDGET_SHARE, LEAST_BUDGET), is_quick ? QUICK_BUDGET : MOST_BUDGET);
     uint64_t stream_cost = MAX(events / blocks, WINDOW_EVENTS);
     evidence->reads_all = events <= budget;
-    if (evidence->reads_all || 8 * stream_cost * trace->streams.count <= budget)
+    if (evidence->reads_all || 32 * stream_cost * trace->streams.count <= budget)
         for (uint32_t process = 0; process < trace->processes.count; process++)
             sample_process(evidence, process, true);
     else
         sample_few(evidence);
     uint64_t windows = budget / (stream_cost * MAX(evidence->streams.count, 1));
-    evidence->middle_windows = evidence->reads_all ? 0 : MIN(MAX(windows, 3), MOST_WINDOWS) - 2;
+    evidence->middle_windows =
+        evidence->reads_all ? 0 : MIN(MAX(windows, is_quick ? 2 : 3), MOST_WINDOWS) - 2;
 }
 
 void clock_evidence_sample_ends(struct clock_evidence *evidence)

@@ -30,7 +30,7 @@ struct clock_evidence {
     bool reads_all;
 };
 
-void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace);
+void clock_evidence_start(struct clock_evidence *evidence, struct trace *trace, bool is_quick);
 void clock_evidence_free(struct clock_evidence *evidence);
 
 /* The start and end of the run can be found on any clock; the rest once those have been fitted. */

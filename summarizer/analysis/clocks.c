@@ -185,7 +185,7 @@ struct clock_summary clocks_align(struct trace *trace, bool recompute)
         return summary;
     }
     struct clock_evidence evidence;
-    clock_evidence_start(&evidence, trace);
+    clock_evidence_start(&evidence, trace, true);
     summary = clocks_sample_and_fit(&evidence);
     clock_evidence_free(&evidence);
     return summary;

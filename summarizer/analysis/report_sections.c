@@ -140,7 +140,7 @@ static void add_path_ranks(const struct report *report, struct section *section)
 static void add_path(struct report *report)
 {
     static const struct column columns[] = {{"Code", COLUMN_TEXT, 0},
-                                            {"On the path", COLUMN_SECONDS, COLUMN_BAR},
+                                            {"Time", COLUMN_SECONDS, COLUMN_BAR},
                                             {"Share", COLUMN_SHARE, 0},
                                             {0}};
     struct section *section =

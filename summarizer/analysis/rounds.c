@@ -7,6 +7,8 @@
 /* Open ends that can hardly be paired any more are forgotten after this many horizons. */
 enum { HORIZONS_KEPT = 8 };
 
+enum { CACHE_LINE = 64 };
+
 /* The deadline is heeded at each horizon, and so often within one that takes long. */
 enum { TURNS_BETWEEN_CLOCKS = 16384 };
 
@@ -63,12 +65,21 @@ static bool is_out_of_time(const struct replay *replay)
     return deadline && clock_ns(CLOCK_MONOTONIC) > deadline;
 }
 
+/* With thousands of processes, each turn would begin with a wait for memory. */
+ALWAYS_INLINE void prefetch_actor(const struct actor *actor)
+{
+    for (size_t offset = 0; offset < offsetof(struct strand, ahead.slots); offset += CACHE_LINE)
+        __builtin_prefetch((const char *)actor->strands + offset);
+}
+
 static void run_to_standstill(struct replay *replay)
 {
     do {
         while (replay->ready && !replay->is_cut_short) {
             struct actor *actor = replay->ready;
             replay->ready = actor->next_ready;
+            if (replay->ready)
+                prefetch_actor(replay->ready);
             replay_actor_run(replay, actor);
             if (UNLIKELY(++replay->turns % TURNS_BETWEEN_CLOCKS == 0))
                 replay->is_cut_short = is_out_of_time(replay);

@@ -35,8 +35,8 @@ struct stretch_text stretch_text(const struct trace *trace, struct symbols *symb
     struct call_text after = call_text(trace, symbols, is_inside ? 0 : code.after);
     bool is_region = trace->sites.items[code.before].function == FUNCTION_REGION;
     if (is_inside || (is_region && code.after == code.before))
-        snprintf(out.text, sizeof out.text, "%s %s", is_inside ? "inside" : "in or around",
-                 before.text);
+        snprintf(out.text, sizeof out.text, "%s %s",
+                 is_inside ? "inside" : "in or between visits of", before.text);
     else if (code.after && code.after == code.before)
         snprintf(out.text, sizeof out.text, "between calls of %s", before.text);
     else if (code.after && code.before)
@@ -95,9 +95,9 @@ static char *tell_title(const struct story *story)
         return format_text("R%s %s others waiting, busy in %s (%.80s).", story->late.text + 1, verb,
                            symbols_site_name(symbols, code.before), place.text);
     bool has_line = symbols_site(symbols, code.before ?: code.after).line;
-    const char *where = !has_line ? "in" : code.before ? "before" : "after";
+    const char *where = !code.before ? "after" : has_line ? "before" : "before MPI is called in";
     if (story->takes_turns)
-        return format_text("Ranks take turns at being late, in the code %s %.80s.", where,
+        return format_text("Ranks take turns at being late, with work %s %.80s.", where,
                            place.text);
     return format_text("R%s %s others waiting, with work %s %.80s.", story->late.text + 1, verb,
                        where, place.text);
@@ -114,13 +114,16 @@ static char *tell_text(const struct story *story, const struct analysis *analysi
     FILE *out = open_memstream(&text, &size);
     if (!out)
         abort();
-    fprintf(out, "R%s %s longer than the others%s %s%s. ", story->late.text + 1,
-            story->is_one ? "spends" : "spend", story->takes_turns ? ", each at times," : "",
-            story->is_inside ? "" : "in the code that runs ",
+    if (story->takes_turns)
+        fputs("Now one rank and now another spends", out);
+    else
+        fprintf(out, "R%s %s", story->late.text + 1, story->is_one ? "spends" : "spend");
+    fprintf(out, " longer than the rest %s%s. ", story->is_inside ? "" : "in the code ",
             stretch_text(report->trace, report->symbols, cause->code).text);
-    fprintf(out, "So %s %s, most of all in %s (%s): %s there, the worst for %s at %s into the job.",
-            ranks_text(report->trace, victims.items, victims.count).text,
-            victims.count == 1 ? "waits" : "wait",
+    fprintf(out, "So %s %s, most of all in %s (%s), %s. The worst wait is %s, at %s into the job.",
+            story->takes_turns ? "the rest"
+                               : ranks_text(report->trace, victims.items, victims.count).text,
+            victims.count == 1 && !story->takes_turns ? "waits" : "wait",
             call_text(report->trace, report->symbols, waits->site).text,
             wait_kind_names[waits->kind], show_counted((double)MAX(waits->count, 1), "time").text,
             show_seconds(seconds_of(waits->worst.end - waits->worst.begin)).text,
@@ -149,9 +152,9 @@ static char *tell_advice(const struct story *story)
     if (story->is_inside)
         return format_text("Move less data in that call on %s, or spread it over more ranks.",
                            story->late.text);
-    if (cause->waits.kind == WAIT_LATE_RECEIVER)
-        return format_text("Post the receive before that work, with MPI_Irecv; or send with "
-                           "MPI_Isend and wait for it later.");
+    if (cause->waits.kind == WAIT_LATE_RECEIVER && !story->takes_turns)
+        return format_text("Post the receive before that work, with MPI_Irecv, or move some of the "
+                           "work to the ranks that wait.");
     if (story->takes_turns)
         return format_text("Even out that work in every step, or synchronise less often so that "
                            "the delays cancel. If the work is even, check that each rank has a "
