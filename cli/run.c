@@ -132,8 +132,8 @@ static int host_command(char **command, struct variables *variables, const char 
         return command_error("cannot start %s: %m", command[0]);
     host_task_ended(&host, -1, status);
     host_finish(&host, &launch, timeout_ms, say);
-    run_finish_unreported(&launch, timeout_ms, say);
-    return end_like(status);
+    bool found_errors = run_finish_unreported(&launch, timeout_ms, say);
+    return found_errors && status == 0 ? EXIT_FAILURE : end_like(status);
 }
 
 static int trace_command(char **command, struct variables *variables)
@@ -178,5 +178,5 @@ COMMAND(.name = "run", .summary = "Trace a command without the Slurm plugin",
                 "It can stand outside the launcher or inside it:\n\n"
                 "  itac run -- mpirun -n 4 ./app\n"
                 "  srun -n 4 itac run -- ./app\n\n"
-                "The exit status is the command's.\n",
+                "The exit status is the command's, or 1 if the mode `check` found errors.\n",
         .print_more_help = setting_options_print_help, .run = run, .takes_command = true)

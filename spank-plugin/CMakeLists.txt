@@ -15,4 +15,6 @@ add_library(itac_plugin MODULE ${sources})
 set_target_properties(itac_plugin PROPERTIES PREFIX "" OUTPUT_NAME itac)
 target_include_directories(itac_plugin SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 target_link_libraries(itac_plugin PRIVATE itac_launcher itac_config)
+# It can register an exit handler, which runs after Slurm has closed it.
+target_link_options(itac_plugin PRIVATE -Wl,-z,nodelete)
 itac_install(itac_plugin ${ITAC_PLUGIN_DIR})

@@ -7,6 +7,7 @@
 #include "config/layers/preload.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,7 +19,7 @@
 static char step_name[RUN_ID_SIZE];
 static uint32_t job_id, step_id;
 static bool launched_ranks;
-static char program[PATH_MAX], directory[PATH_MAX];
+static char directory[PATH_MAX];
 
 static void refuse(const struct failure *why)
 {
@@ -98,7 +99,6 @@ void client_step_launched(spank_t spank)
         return;
     spank_get_item(spank, S_JOB_ID, &job_id);
     spank_get_item(spank, S_JOB_STEPID, &step_id);
-    snprintf(program, sizeof program, "%s", step_program(spank));
     launched_ranks = request_asked(&plugin.request) == ASKED_ON && !step_starts_others(spank) &&
                      step_find_directory(spank, directory);
 }
@@ -108,6 +108,15 @@ static void set_number(struct variables *variables, const char *name, uint32_t n
     char text[16];
     snprintf(text, sizeof text, "%" PRIu32, number);
     variables_set(variables, name, text);
+}
+
+/* For errors that the checker found. Slurm gives a plugin no say in srun's exit status. */
+static void turn_success_into_failure(int status, void *unused)
+{
+    (void)unused;
+    fflush(NULL);
+    if (status == EXIT_SUCCESS)
+        _exit(EXIT_FAILURE);
 }
 
 void client_exit(void)
@@ -125,9 +134,11 @@ void client_exit(void)
     struct launch launch = {.prefix = plugin.prefix,
                             .directory = directory,
                             .environment = variables.entries,
-                            .umask = umask(0)};
+                            .umask = umask(0),
+                            .quiet_if_unused = true};
     umask(launch.umask);
-    if (variables.entries && settings.modes && !settings_exclude_program(&settings, program))
-        run_finish_unreported(&launch, (int)(settings.finish_timeout_ns / NS_PER_MS), say);
+    if (variables.entries && settings.modes &&
+        run_finish_unreported(&launch, (int)(settings.finish_timeout_ns / NS_PER_MS), say))
+        on_exit(turn_success_into_failure, NULL);
     variables_free(&variables);
 }
