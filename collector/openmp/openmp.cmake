@@ -1,0 +1,5 @@
+add_library(VTomp SHARED openmp/regions.c openmp/gomp.c openmp/ompt.c)
+target_compile_options(VTomp PRIVATE -ftls-model=initial-exec)
+target_link_libraries(VTomp PRIVATE itac_config_core ${CMAKE_DL_LIBS})
+target_link_options(VTomp PRIVATE -Wl,-z,nodelete -Wl,-z,defs)
+itac_install(VTomp ${ITAC_SLIB_DIR})
