@@ -1,0 +1,2 @@
+pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+target_link_libraries(itac_summarizer PRIVATE PkgConfig::CAPSTONE)
