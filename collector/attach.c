@@ -5,6 +5,7 @@
 #include "collector/library.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,9 +25,18 @@ static struct {
     _Atomic uint64_t given_up; /* the heartbeat at the time, plus one */
 } arena = {.fd = -1};
 
+/* A closed pipe or a full file on stderr raises a signal, which must not end the program. */
 static void say(const char *line)
 {
-    dprintf(STDERR_FILENO, "%s\n", line);
+    sigset_t raised;
+    sigset_t original;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &original);
+    if (dprintf(STDERR_FILENO, "%s\n", line) < 0 && (errno == EPIPE || errno == EFBIG))
+        sigtimedwait(&raised, NULL, &(struct timespec){0, 0});
+    pthread_sigmask(SIG_SETMASK, &original, NULL);
 }
 
 void attach_warn(const char *format, ...)

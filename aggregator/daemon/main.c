@@ -197,6 +197,9 @@ int main(int argc, char **argv)
     for (int fd = ARENA_FD; fd <= LISTENER_FD; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
     mallopt(M_ARENA_MAX, 1); /* each further one takes 64 MiB of address space */
+    /* Blocks come and go by the megabyte, and fresh pages for each cost more than encoding. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
     gethostname(node.host, sizeof node.host - 1);
     install_prefix(node.prefix, ITAC_LIBEXEC_DIR);
 

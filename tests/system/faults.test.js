@@ -166,6 +166,12 @@ describe('the program', { concurrency: 2 }, () => {
     assert.equal(result.summary.completeness.lost_events, 0);
   });
 
+  test('has closed the pipe that is its stderr', async () => {
+    const script = 'exec 2> >(true); sleep 0.2; LD_PRELOAD=$1 exec "$2" finish';
+    const result = await runLocal(['bash', '-c', script, 'bash', libVT, subject]);
+    assertUnharmed(readResults(result), 1000);
+  });
+
   for (const limit of ['-f 64', '-n 48', '-v 600000'])
     test(`runs under ulimit ${limit}`, async () => {
       const argv = ['srun', '--mpi=pmix', '--itac-trace', ...twoNodes, 'finish', 200_000];
