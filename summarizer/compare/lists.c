@@ -56,6 +56,7 @@ static int by_identity(const void *a, const void *b)
 static entries sorted_entries(const struct list_kind *kind, const json_t *list)
 {
     entries sorted = {0};
+    ARRAY_RESERVE(sorted, json_array_size(list));
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
         *ARRAY_ADD(sorted) = (struct entry){identity(kind, item), place_of(item).line, i, item};
