@@ -62,6 +62,7 @@ struct archive_location {
     OTF2_LocationRef reference;
     OTF2_LocationGroupRef group;
     bool only_metrics, has_events;
+    bool is_defined; /* its own definitions were read */
 };
 
 struct location_group {
@@ -77,6 +78,7 @@ struct archive_process {
     int32_t rank;
     uint32_t world_size;
     bool uses_mpi;
+    uint64_t sound_events;     /* before the damage; 0 if there is none */
     ARRAY(uint32_t) locations; /* the one that started MPI comes first */
     TABLE(struct membership) memberships;
     ARRAY(uint32_t) outcomes; /* of its requests to receive or collect, in order; 0 if unknown */
@@ -115,7 +117,7 @@ struct archive {
     uint64_t ticks_per_second, first_tick, length_ticks;
     uint64_t realtime_ns; /* at first_tick, or OTF2_UNDEFINED_TIMESTAMP */
     uint64_t earliest_tick;
-    bool saw_events;
+    bool has_local_definitions, saw_events;
     OTF2_AttributeRef known_attributes[ATTRIBUTE_COUNT];
     OTF2_StringRef program;
 
@@ -147,8 +149,9 @@ bool archive_open(struct archive *archive, const char *anchor, struct failure *w
 void archive_close(struct archive *archive);
 const char *archive_text(const struct archive *archive, OTF2_StringRef string); /* or "" */
 
-/* Reads the events of a process's locations, in order of time. False if some were unreadable. */
-bool archive_read(struct archive *archive, const struct archive_process *process,
+/* Reads the events of a process's locations, in order of time. False if some were unreadable.
+ * Where a callback interrupts it, later readings stop too. */
+bool archive_read(struct archive *archive, struct archive_process *process,
                   const OTF2_GlobalEvtReaderCallbacks *callbacks, void *context);
 
 /* members.c */

@@ -82,8 +82,8 @@ static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef self, OTF2_Str
 {
     struct archive *archive = data;
     if (!TABLE_FIND(archive->locations, self))
-        *TABLE_ADD(archive->locations, self) =
-            (struct archive_location){self, group, type == OTF2_LOCATION_TYPE_METRIC, events > 0};
+        *TABLE_ADD(archive->locations, self) = (struct archive_location){
+            self, group, type == OTF2_LOCATION_TYPE_METRIC, events > 0, false};
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -260,8 +260,10 @@ static void read_local_definitions(struct archive *archive)
         OTF2_DefReader *reader = OTF2_Reader_GetDefReader(archive->reader, location->reference);
         if (!reader)
             continue;
+        archive->has_local_definitions = true;
         uint64_t count;
-        OTF2_Reader_ReadAllLocalDefinitions(archive->reader, reader, &count);
+        location->is_defined =
+            OTF2_Reader_ReadAllLocalDefinitions(archive->reader, reader, &count) == OTF2_SUCCESS;
         OTF2_Reader_CloseDefReader(archive->reader, reader);
     }
     OTF2_Reader_CloseDefFiles(archive->reader);
@@ -330,13 +332,15 @@ bool archive_open(struct archive *archive, const char *anchor, struct failure *w
            fail(why, "cannot open the events of %s", anchor);
 }
 
-bool archive_read(struct archive *archive, const struct archive_process *process,
+bool archive_read(struct archive *archive, struct archive_process *process,
                   const OTF2_GlobalEvtReaderCallbacks *callbacks, void *context)
 {
     bool whole = true, any = false;
     ARRAY_EACH (index, process->locations) {
         const struct archive_location *location = &archive->locations.items[*index];
-        bool opened = OTF2_Reader_GetEvtReader(archive->reader, location->reference);
+        /* Without its mappings, its events would name the wrong things. */
+        bool opened = (location->is_defined || !archive->has_local_definitions) &&
+                      OTF2_Reader_GetEvtReader(archive->reader, location->reference);
         any |= opened;
         whole &= opened || !location->has_events;
     }
@@ -355,7 +359,11 @@ bool archive_read(struct archive *archive, const struct archive_process *process
     }
     OTF2_Reader_RegisterGlobalEvtCallbacks(archive->reader, reader, callbacks, context);
     uint64_t count;
-    whole &= OTF2_Reader_ReadAllGlobalEvents(archive->reader, reader, &count) == OTF2_SUCCESS;
+    OTF2_ErrorCode code = OTF2_Reader_ReadGlobalEvents(archive->reader, reader,
+                                                       process->sound_events ?: UINT64_MAX, &count);
+    if (code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK)
+        process->sound_events = MAX(count, 2) - 1;
+    whole &= code == OTF2_SUCCESS && !process->sound_events;
     OTF2_Reader_CloseGlobalEvtReader(archive->reader, reader);
     return whole && !otf2_error();
 }

@@ -541,7 +541,7 @@ static OTF2_CallbackCode on_pause(EVENT, OTF2_MeasurementMode mode)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static bool read_events(struct import *import, const struct archive_process *process)
+static bool read_events(struct import *import, struct archive_process *process)
 {
     OTF2_GlobalEvtReaderCallbacks *callbacks = OTF2_GlobalEvtReaderCallbacks_New();
 #define ON(record, function)                                                                       \

@@ -8,6 +8,7 @@
 struct survey {
     struct archive *archive;
     uint32_t process;
+    OTF2_TimeStamp latest;
     struct map posted; /* by request: its place among the process's outcomes, plus one */
 };
 
@@ -18,13 +19,34 @@ static struct archive_process *process_of(const struct survey *survey)
     return &survey->archive->processes.items[survey->process];
 }
 
+/* Where a file is cut short, the library reads its last chunks over and over. */
 static OTF2_CallbackCode see_time(struct survey *survey, OTF2_TimeStamp time)
 {
+    if (time < survey->latest)
+        return OTF2_CALLBACK_INTERRUPT;
+    survey->latest = time;
     survey->archive->earliest_tick = MIN(survey->archive->earliest_tick, time);
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
+static OTF2_CallbackCode on_region(EVENT, OTF2_RegionRef region)
+{
+    return see_time(data, time);
+}
+
+static OTF2_CallbackCode on_context(EVENT, OTF2_CallingContextRef context, uint32_t unwound)
+{
+    return see_time(data, time);
+}
+
+static OTF2_CallbackCode on_sample(EVENT, OTF2_CallingContextRef context, uint32_t unwound,
+                                   OTF2_InterruptGeneratorRef source)
+{
+    return see_time(data, time);
+}
+
+static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
+                                   const OTF2_Type *types, const OTF2_MetricValue *values)
 {
     return see_time(data, time);
 }
@@ -176,7 +198,11 @@ void archive_survey(struct archive *archive)
     OTF2_GlobalEvtReaderCallbacks *callbacks = OTF2_GlobalEvtReaderCallbacks_New();
 #define ON(record, function)                                                                       \
     OTF2_GlobalEvtReaderCallbacks_Set##record##Callback(callbacks, function)
-    ON(Enter, on_enter);
+    ON(Enter, on_region);
+    ON(Leave, on_region);
+    ON(CallingContextEnter, on_context);
+    ON(CallingContextSample, on_sample);
+    ON(Metric, on_metric);
     ON(ProgramBegin, on_program);
     ON(MeasurementOnOff, on_pause);
     ON(MpiSend, on_send);

@@ -135,6 +135,19 @@ test('a damaged archive is named, and what is left of it is read', async () => {
   assert.match(await failure(), /not the anchor file/);
 });
 
+test('a long file that is cut short is read once, up to the cut', async () => {
+  const calls = Array.from({ length: 40_000 }, (_, i) => call(0, 200 + 2 * i, 201 + 2 * i, 'MPI_Comm_rank'));
+  const folder = await writeArchive(job(90_000, calls));
+  const file = `${folder}/traces/0.evt`;
+  const whole = fs.statSync(file).size;
+  for (const size of [700_000, 2 ** 19]) {
+    fs.truncateSync(file, size);
+    const summary = await reportJson(folder);
+    assertNear(byFunction(summary).MPI_Comm_rank, (40_000 * size) / whole, 100);
+    assert.match(caveats(summary), /missing or damaged for 1 rank/);
+  }
+});
+
 test('the temporary folder is private, and goes even after SIGKILL', async () => {
   const archive = await writeArchive(lateSender);
   const env = { TMPDIR: scratch() };
