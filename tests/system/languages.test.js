@@ -53,7 +53,8 @@ for (const { mpi, name: mpiName, has } of testedMpis) {
         assert.deepEqual(messagesIn(events), messages);
         for (const [call, [calls, bytes]] of Object.entries(ring)) {
           const line = lineOf(programPath(`languages/${language.source}`), call);
-          const sites = summary.sites.filter((site) => site.name === call);
+          // mpi4py calls the large-count forms where MPI has them.
+          const sites = summary.sites.filter((site) => site.name.replace(/_c$/, '') === call);
           const places = sites.map((site) => [path.basename(site.file ?? ''), site.line, site.calls]);
           assert.deepEqual(places, [[language.source, line, calls]], call);
           if (bytes) assert.equal(sites[0].bytes, bytes, call);
