@@ -6,21 +6,22 @@ import { readEvents } from './events.js';
 import { trace } from './local.js';
 import { root } from './paths.js';
 
-// Debian builds mpi4py for Open MPI alone, and MPICH without spawn. conda-forge's MPICH does not
-// check arguments. Intel's package has no Fortran modules, and cannot spawn over shared memory.
-const features = {
-  openmpi: 'mpif.h mpi mpi_f08 python spawn argument-checks',
-  mpich: 'mpif.h mpi mpi_f08 sessions large-counts argument-checks',
-  openmpi5: 'mpif.h mpi mpi_f08 python spawn sessions argument-checks',
-  mpich5: 'mpif.h mpi mpi_f08 python spawn sessions large-counts',
-  intel: 'mpif.h python sessions large-counts argument-checks',
-  abi: 'spawn sessions large-counts',
+// What each lacks even untraced. Debian builds mpi4py for Open MPI alone, and MPICH without spawn.
+// MPICH 5 kills ranks that finalize after main, and conda-forge's does not check arguments. Intel's
+// package has no Fortran modules, and cannot spawn over shared memory.
+const lacking = {
+  openmpi: 'sessions large-counts',
+  mpich: 'python spawn',
+  openmpi5: 'large-counts',
+  mpich5: 'argument-checks late-finalize',
+  intel: 'mpi mpi_f08 spawn',
+  abi: 'mpif.h mpi mpi_f08 python argument-checks late-finalize',
 };
 
 /** Debian's two, or the prefixes in ITAC_TEST_MPIS, which scripts/fetch-mpis makes. */
 export const testedMpis = (process.env.ITAC_TEST_MPIS?.match(/\S+/g) ?? MPIS).map((mpi) => {
   const name = path.basename(mpi);
-  return { mpi, name, has: (feature) => features[name].split(' ').includes(feature) };
+  return { mpi, name, has: (feature) => !lacking[name].split(' ').includes(feature) };
 });
 
 export const programPath = (name) => path.join(root, 'tests/programs', name);

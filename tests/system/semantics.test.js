@@ -180,7 +180,7 @@ const scenarios = {
   },
   session: { needs: 'sessions', messages: bothWays('tag 1: 4') },
   call_inside_finalize: { inBlocks: { MPI_Barrier: 2 } },
-  finalize_in_destructor: { messages: bothWays('tag 1: 4') },
+  finalize_in_destructor: { needs: 'late-finalize', messages: bothWays('tag 1: 4') },
   jump_out_of_call: { messages: bothWays('tag 1: 4', 3) },
   children: {
     messages: bothWays('tag 1: 4', 2),
