@@ -235,7 +235,8 @@ static char *function_name(Dwarf_Die *die)
     if (!name || (qualified && strstr(qualified, "::")))
         return qualified;
     free(qualified);
-    return format_text("%s", name);
+    /* GCC names the body of an OpenMP region after its function's linker name. */
+    return strstr(name, "._omp_fn") ? demangle(name) : format_text("%s", name);
 }
 
 static char *source_path(Dwarf_Die *unit, const char *file)

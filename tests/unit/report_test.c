@@ -24,6 +24,7 @@ static const char *const linker_names[][2] = {
     {"_ZN9LAMMPS_NS9CommBrick12forward_commEi", "LAMMPS_NS::CommBrick::forward_comm"},
     {"_Z5solveIdEvT_.constprop.0", "solve<double>"},
     {"__halo_MOD_exchange", "halo::exchange"},
+    {"__solver_MOD_relax._omp_fn.0", "solver::relax"},
     {"halo_mp_exchange_", "halo::exchange"},
     {"_QMhaloPexchange", "halo::exchange"},
     {"_QPexchange", "exchange"},
