@@ -59,6 +59,17 @@ static void scribble(unsigned seed)
         fclose(maps);
 }
 
+/* Once the file "stop" appears, takes more memory than it has been given. */
+static void hog(void)
+{
+    enum { GIB = 1 << 30, PAGE = 4096 };
+    while (access("stop", F_OK) != 0)
+        usleep(10000);
+    volatile char *memory = mmap(NULL, GIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (long at = 0; at < GIB; at += PAGE)
+        memory[at] = 1;
+}
+
 static void end_as(const char *ending)
 {
     if (strcmp(ending, "segfault") == 0)
@@ -67,6 +78,8 @@ static void end_as(const char *ending)
         raise(SIGKILL);
     if (strcmp(ending, "abort") == 0)
         MPI_Abort(MPI_COMM_WORLD, 7); /* @abort */
+    if (strcmp(ending, "hog") == 0)
+        hog();
     if (strcmp(ending, "exit") == 0)
         exit(5);
     if (strcmp(ending, "scribble") == 0 || strcmp(ending, "wipe") == 0)

@@ -66,3 +66,11 @@ export async function assertTidy(cluster, { cwd, folder }) {
   assert.deepEqual(fs.readdirSync(cwd).filter(isLitter), []);
   if (folder) assert.deepEqual(fs.readdirSync(folder).filter(isLitter), []);
 }
+
+/** Makes `folder` on `host` never answer: a FUSE mount that nobody serves. It ends with the cluster. */
+export async function stall(cluster, host, folder) {
+  const options = 'fd=9,rootmode=40000,user_id=0,group_id=0,allow_other';
+  const script = `exec 9<>/dev/fuse && mount -i -t fuse -o ${options} stalled "$1" &&
+    { setsid sleep 3600 </dev/null >/dev/null 2>&1 & }`;
+  await cluster.runAsRoot(host, ['sh', '-c', script, 'sh', folder]);
+}

@@ -1,5 +1,6 @@
 // However a job ends, it leaves a report that says how.
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { after, describe, test } from 'node:test';
 import * as faults from '../support/faults.js';
@@ -71,6 +72,24 @@ describe('endings', { concurrency: 2 }, () => {
       assert.match(result.report, new RegExp(`^1 .* MPI_Sendrecv to rank 1 .*subject.c:${line}\\)`, 'm'));
       await assertWhole(result, ending);
     });
+
+  test('a lack of memory', async () => {
+    const job = await faults.startSubject(cluster, ['-K', ...twoNodes, 'hog']);
+    const ranks = (await faults.processesIn(cluster, job.cwd)).filter(faults.isRank);
+    // A control group of our own, of either version, in a mount that only n2 has.
+    const group = `/sys/fs/cgroup/itac-test-${randomUUID()}`;
+    const confine = `{ mount -t cgroup -o memory none /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup; } &&
+      mkdir ${group} && cd ${group} && for limit in memory.limit_in_bytes memory.memsw.limit_in_bytes \\
+      memory.max memory.swap.max; do [ ! -e $limit ] || echo 32M >$limit; done &&
+      for pid; do [ ! /proc/$pid/ns/uts -ef /proc/$$/ns/uts ] || echo $pid >cgroup.procs; done`;
+    await cluster.runAsRoot('n2', ['sh', '-c', confine, 'sh', ...ranks.map(({ pid }) => pid)]);
+    await job.stop();
+    const result = await awaitResults(job);
+    await cluster.runAsRoot('n2', ['sh', '-c', `rmdir ${group} && umount /sys/fs/cgroup`]);
+    assert.equal(result.summary.job.first_to_end.rank, 1);
+    assert.match(result.report.replace(/\s+/g, ' '), /killed by SIGKILL.*a lack of memory/);
+    await assertWhole(result, 'killed');
+  });
 
   for (const [name, end] of [
     ['scancel of the job', async (job) => cluster.run(['scancel', await jobId(job)])],

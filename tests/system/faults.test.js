@@ -116,10 +116,7 @@ describe('the output directory', { concurrency: 2 }, () => {
 
   test('never answers', async () => {
     const stalled = cluster.folder();
-    // A FUSE mount that nobody serves. It ends with the cluster.
-    const mount = `exec 9<>/dev/fuse && mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other \
-      stalled "$1" && { setsid sleep 600 </dev/null >/dev/null 2>&1 & }`;
-    await cluster.runAsRoot('n1', ['sh', '-c', mount, 'sh', stalled]);
+    await faults.stall(cluster, 'n1', stalled);
     const args = ['--itac-trace', `--itac-output=${stalled}/out`, ...oneNode, 'finish', 100_000];
     const result = await cluster.srun(args, { env: { ITAC_FINISH_TIMEOUT: '2s' } });
     assertUnharmed(result, 100_000);
