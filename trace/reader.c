@@ -240,7 +240,7 @@ static void read_node(struct opening *opening, const char *name, struct failure 
     struct trace *trace = opening->trace;
     char *path = format_text("%s/%s" TOTALS_SUFFIX, trace->path, name);
     struct buffer block = {0};
-    struct node_totals totals;
+    struct node_totals totals = {0};
     struct failure cause;
     block.items = (uint8_t *)file_read(path, BLOCK_SIZE_LIMIT, &block.count);
     bool missing = !block.items && errno == ENOENT;

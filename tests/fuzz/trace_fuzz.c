@@ -25,7 +25,7 @@ static void build_sound_trace(void)
         uint32_t stream =
             builder_add_stream(builder, builder_add_process(builder, (int32_t)rank, 2));
         builder_add_site(builder, stream, FUNCTION_Sendrecv, "main", "a.c", 3);
-        for (uint8_t kind = COMM_SELF; kind < COMM_KINDS; kind++)
+        for (int kind = COMM_SELF; kind < COMM_KINDS; kind++)
             builder_add_comm(builder, rank,
                              (struct comm_definition){.kind = kind,
                                                       .parent = 1,

@@ -29,6 +29,7 @@ static records random_records(size_t count)
 {
     static const uint8_t kinds[] = {EVENT_CALL, EVENT_SEND, EVENT_RECV, EVENT_DONE, EVENT_PUT};
     records made = {0};
+    ARRAY_RESERVE(made, count);
     uint64_t now = START;
     bool regular = false;
     for (size_t i = 0; i < count; i++) {
