@@ -614,8 +614,6 @@ TEST_ROUNDS(senseless_events_come_to_an_end_on_any_number_of_threads, 30)
             .number = (uint32_t)random_below(&seed, 12),
             .request = (uint32_t)random_below(&seed, 4),
             .bytes = random_below(&seed, 1000)};
-        if (record.kind == EVENT_COLLECTIVE) /* members agree on what they call */
-            record.number = (uint32_t)(8 * random_below(&seed, 3) + line + 1);
         record.end = record.begin + random_below(&seed, 30000);
         now[stream] = (int64_t)record.end;
         job.rank[stream % 4].thread = stream / 4;
