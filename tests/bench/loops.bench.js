@@ -86,9 +86,15 @@ const peerAdds = {};
 const missed = [];
 for (const name of names) {
   const { peer = name } = loops[name];
-  const best = await measure(name, ['untraced', 'trace', 'profile', ...(peer === name ? ['eztrace'] : [])]);
+  const best = await measure(name, [
+    'untraced',
+    'trace',
+    'profile',
+    ...(peer === name ? ['eztrace'] : []),
+  ]);
   if (!(peer in peerAdds)) {
-    const { eztrace, untraced } = peer === name ? best : await measure(peer, ['untraced', 'eztrace']);
+    const { eztrace, untraced } =
+      peer === name ? best : await measure(peer, ['untraced', 'eztrace']);
     peerAdds[peer] = eztrace - untraced;
   }
   const [trace, profile] = [best.trace - best.untraced, best.profile - best.untraced];
@@ -97,4 +103,6 @@ for (const name of names) {
   printRow(name, ...times, ...ratios);
   if (trace > peerAdds[peer] / 3) missed.push(name);
 }
-console.log(`At most a third of EZTrace: ${missed.length ? `MISSED on ${missed.join(', ')}` : 'met'}`);
+console.log(
+  `At most a third of EZTrace: ${missed.length ? `MISSED on ${missed.join(', ')}` : 'met'}`,
+);

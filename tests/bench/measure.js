@@ -11,7 +11,8 @@ export const ROUNDS = Number(process.env.ROUNDS ?? 0);
 /** The names on the command line, or all of `known`. */
 export function chosen(known) {
   const names = process.argv.slice(2);
-  for (const name of names) assert.ok(known.includes(name), `${name} is none of ${known.join(' ')}`);
+  for (const name of names)
+    assert.ok(known.includes(name), `${name} is none of ${known.join(' ')}`);
   return names.length ? names : known;
 }
 

@@ -40,7 +40,8 @@ export function tally(items) {
  */
 export function messagesIn(events) {
   const describe = (from, to, event) => `${from}>${to} tag ${event.tag}: ${event.bytes}`;
-  const identify = (from, to, event) => `${describe(from, to, event)} ${event.comm}#${event.number}`;
+  const identify = (from, to, event) =>
+    `${describe(from, to, event)} ${event.comm}#${event.number}`;
   const real = events.filter((event) => event.peer >= 0);
   const sends = real.filter((event) => event.kind === 'send');
   const receives = real.filter((event) => event.kind === 'recv' || event.kind === 'number');

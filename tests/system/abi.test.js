@@ -44,7 +44,9 @@ for (const { mpi, name: mpiName } of testedMpis) {
       const untraced = /_(c2f|f2c|c2f08|f082c|f2f08|f082f|toint|fromint)$|^(T_|Wti|Aint_|Abi_)/;
       const notStandard = 'Session_set_info';
       const inTable = new Set([notStandard, ...table.map(({ name }) => name)]);
-      const missing = [...declared.keys()].filter((name) => !inTable.has(name) && !untraced.test(name));
+      const missing = [...declared.keys()].filter(
+        (name) => !inTable.has(name) && !untraced.test(name),
+      );
       assert.deepEqual(missing, []);
     });
   });

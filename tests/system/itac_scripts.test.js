@@ -37,7 +37,9 @@ test("each of ITAC's names and paths for the library", async () => {
 
 test('PROGRAM.stf follows the newest trace, and survives a move', async () => {
   const moved = 'mkdir kept; mv *.stf* kept; itac report kept/ring.stf';
-  const { cwd, stdout } = await script(`export LD_PRELOAD=libVT.so; ${launch}; ${launch}; ${moved}`);
+  const { cwd, stdout } = await script(
+    `export LD_PRELOAD=libVT.so; ${launch}; ${launch}; ${moved}`,
+  );
   const written = (folder) => fs.statSync(`${folder}/summary.json`).mtimeMs;
   const folders = traceFolders(cwd).sort((a, b) => written(a) - written(b));
   assert.equal(folders.length, 2);

@@ -55,7 +55,11 @@ for (const { mpi, name: mpiName, has } of testedMpis) {
           const line = lineOf(programPath(`languages/${language.source}`), call);
           // mpi4py calls the large-count forms where MPI has them.
           const sites = summary.sites.filter((site) => site.name.replace(/_c$/, '') === call);
-          const places = sites.map((site) => [path.basename(site.file ?? ''), site.line, site.calls]);
+          const places = sites.map((site) => [
+            path.basename(site.file ?? ''),
+            site.line,
+            site.calls,
+          ]);
           assert.deepEqual(places, [[language.source, line, calls]], call);
           if (bytes) assert.equal(sites[0].bytes, bytes, call);
         }
@@ -80,7 +84,13 @@ for (const { mpi, name: mpiName, has } of testedMpis) {
         '1>1 tag 7: 4': 1,
         '2>2 tag 7: 4': 1,
       });
-      for (const call of ['Allreduce', 'Comm_set_attr', 'Comm_get_attr', 'Comm_get_name', 'Barrier'])
+      for (const call of [
+        'Allreduce',
+        'Comm_set_attr',
+        'Comm_get_attr',
+        'Comm_get_name',
+        'Barrier',
+      ])
         assert.equal(byFunction(summary)[`MPI_${call}`], 3, call);
       assert.match(summary.sites.find((site) => site.name === 'MPI_Barrier').file, /in_c\.c$/);
     });

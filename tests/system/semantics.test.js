@@ -89,7 +89,9 @@ const scenarios = {
     check({ events }) {
       // Threads that live one after another may share a stream, but no thread has two.
       const moved = events.filter(({ kind }) => ['send', 'recv', 'early'].includes(kind));
-      const places = new Set(moved.map(({ process, tag, thread }) => [process, tag, thread].join()));
+      const places = new Set(
+        moved.map(({ process, tag, thread }) => [process, tag, thread].join()),
+      );
       assert.equal(places.size, 16);
     },
   },

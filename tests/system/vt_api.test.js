@@ -8,7 +8,12 @@ import { compile, readResults, run, runLocal, stage } from '../support/index.js'
 import { byFunction, programPath, traceEvents } from '../support/mpis.js';
 
 const INCLUDE = `-I${stage}/include`;
-const linked = (library) => [INCLUDE, `-L${stage}/slib`, `-Wl,-rpath,${stage}/slib`, `-l${library}`];
+const linked = (library) => [
+  INCLUDE,
+  `-L${stage}/slib`,
+  `-Wl,-rpath,${stage}/slib`,
+  `-l${library}`,
+];
 
 /** The calls of each region that the totals have. */
 function regions({ summary }) {
@@ -32,7 +37,10 @@ async function checkRegions(result, ranks) {
 
   const times = [...result.stdout.matchAll(/seconds (\S+)/g)].map(([, text]) => Number(text));
   const seconds = byFunction(result.summary, 'total_seconds')['Solver:step'];
-  assert.ok(seconds >= 0.03 * ranks && seconds <= 1.01 * times.reduce((a, b) => a + b), `${seconds}`);
+  assert.ok(
+    seconds >= 0.03 * ranks && seconds <= 1.01 * times.reduce((a, b) => a + b),
+    `${seconds}`,
+  );
 
   const place = (name) => {
     const { file, line } = result.summary.sites.find((site) => site.name === name);
@@ -40,7 +48,10 @@ async function checkRegions(result, ranks) {
   };
   const source = fs.readFileSync(programPath('vt/regions.c'), 'utf8').split('\n');
   const line = source.findIndex((text) => text.includes('the line of step')) + 1;
-  assert.deepEqual([place('Solver:step'), place('output')], [`regions.c:${line}`, 'generated.c:77']);
+  assert.deepEqual(
+    [place('Solver:step'), place('output')],
+    [`regions.c:${line}`, 'generated.c:77'],
+  );
 }
 
 test('regions, counters and pauses in an MPI program', async () => {

@@ -12,8 +12,9 @@
 #define SYMBOLS(X)                                                                                 \
     X(PMPI_Wtime)                                                                                  \
     X(MPIR_Dup_fn)                                                                                 \
-    X(MPIR_Err_create_code) X(ompi_mpi_byte) X(ompi_mpi_comm_null) X(ompi_mpi_comm_self)           \
-        X(ompi_mpi_comm_world) X(ompi_request_null)
+    X(MPIR_Err_create_code)                                                                        \
+    X(ompi_mpi_byte) X(ompi_mpi_comm_null) X(ompi_mpi_comm_self) X(ompi_mpi_comm_world)            \
+        X(ompi_request_null)
 #define DECLARE(name) extern EXPORTED __attribute__((weak)) const char name[];
 #define ROW(name) {#name, name},
 
