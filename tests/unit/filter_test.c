@@ -36,7 +36,8 @@ static const char *recorded(void)
     static const char *const names[] = {"MPI_Send",      "MPI_Isend",      "MPI_Recv", "MPI_Wait",
                                         "MPI_Allreduce", "MPI_File_write", "solve",    "Mesh:load"};
     static char text[256];
-    int length = text[0] = 0;
+    int length = 0;
+    text[0] = '\0';
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (verdict(names[i]).recorded)
             length += sprintf(text + length, "%s%s", length ? " " : "",

@@ -9,12 +9,11 @@
 #include <stdlib.h>
 
 /* Weak, for a program without MPI. The archive's other members make the linker fetch them. */
+// clang-format off
 #define SYMBOLS(X)                                                                                 \
-    X(PMPI_Wtime)                                                                                  \
-    X(MPIR_Dup_fn)                                                                                 \
-    X(MPIR_Err_create_code)                                                                        \
-    X(ompi_mpi_byte) X(ompi_mpi_comm_null) X(ompi_mpi_comm_self) X(ompi_mpi_comm_world)            \
-        X(ompi_request_null)
+    X(PMPI_Wtime) X(MPIR_Dup_fn) X(MPIR_Err_create_code) X(ompi_mpi_byte) X(ompi_mpi_comm_null)    \
+    X(ompi_mpi_comm_self) X(ompi_mpi_comm_world) X(ompi_request_null)
+// clang-format on
 #define DECLARE(name) extern EXPORTED __attribute__((weak)) const char name[];
 #define ROW(name) {#name, name},
 
