@@ -240,12 +240,12 @@ static void read_node(struct opening *opening, const char *name, struct failure 
     struct trace *trace = opening->trace;
     char *path = format_text("%s/%s" TOTALS_SUFFIX, trace->path, name);
     struct buffer block = {0};
-    struct node_totals totals = {0};
+    struct node_totals totals;
     struct failure cause;
     block.items = (uint8_t *)file_read(path, BLOCK_SIZE_LIMIT, &block.count);
     bool missing = !block.items && errno == ENOENT;
-    bool read = block.items ? totals_decode(&totals, block.items, block.count, &cause)
-                            : fail(&cause, "cannot be read: %m");
+    fail(&cause, "cannot be read: %m");
+    bool read = block.items && totals_decode(&totals, block.items, block.count, &cause);
     if (read) {
         add_node(opening, name, block, &totals);
     } else if (read_embedded_totals(trace, name, &block) &&

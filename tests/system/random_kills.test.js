@@ -22,7 +22,8 @@ describe('a kill at a random moment', { concurrency: 2 }, () => {
         ...(victim === 'the aggregator' ? [] : [processes.filter(faults.isRank)[(random >> 13) % 2]]),
       ]);
       const result = readResults(await job.stop());
-      assert.equal(result.summary.job.ending, victim === 'the aggregator' ? 'completed' : 'killed');
+      // The other rank may fail on the broken link before anyone has seen the first one die.
+      assert.match(result.summary.job.ending, victim === 'the aggregator' ? /completed/ : /killed|failed/);
       assert.equal(result.status === 0, victim === 'the aggregator');
       faults.assertAccounted(result);
       const again = await run([itac, 'report', result.folder, '--recompute', '--format', 'json']);
