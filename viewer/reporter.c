@@ -1,8 +1,10 @@
 #include "viewer/reporter.h"
 
+#include "common/files.h"
 #include "summarizer/report/open.h"
 #include "summarizer/report/report.h"
-#include "viewer/longest_call.h"
+#include "summarizer/report/store.h"
+#include "viewer/findings.h"
 #include "viewer/query.h"
 
 #include <signal.h>
@@ -13,64 +15,80 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SOURCE_REACH = 20, NICENESS = 10, MOST_FINDINGS = 200 };
+enum { NICENESS = 10, PAGE_LIMIT = 64 << 20 };
 
-static json_t *describe_worst(const struct report *report, const struct finding *finding)
+static json_t *describe_run(const struct trace *trace, struct symbols *symbols,
+                            const json_t *summary, const struct analysis *analysis)
 {
-    struct moment worst = {0, finding->worst_begin, finding->worst_end};
-    if (finding->worst_process >= 0)
-        worst.stream = report->trace->processes.items[finding->worst_process].first_stream;
-    else if (report->options.to || !find_longest_call(report, finding, &worst))
-        return json_null();
-    return json_pack("{sisIsI}", "stream", worst.stream, "begin", (json_int_t)worst.begin, "end",
-                     (json_int_t)worst.end);
-}
-
-static json_t *describe_finding(const struct report *report, const struct finding *finding)
-{
-    json_t *places = json_array();
-    ARRAY_EACH (place, finding->places) {
-        json_t *described = describe_location(report->symbols, place->location, SOURCE_REACH);
-        json_object_set_new(described, "role", summary_text(place->role));
-        json_array_append_new(places, described);
-    }
-    const struct process_list *ranks = &finding->processes;
-    return json_pack(
-        "{sososososbsososososo}", "kind", summary_text(finding->kind), "title",
-        summary_text(finding->title ?: ""), "text", summary_text(finding->text ?: ""), "advice",
-        summary_text(finding->advice ?: ""), "fatal", finding->fatal, "seconds",
-        summary_number(finding->seconds), "gain", summary_number(finding->gain_seconds), "ranks",
-        summary_text(ranks->count ? ranks_text(report->trace, ranks->items, ranks->count).text
-                                  : ""),
-        "places", places, "worst", describe_worst(report, finding));
-}
-
-static json_t *describe_report(struct report *report)
-{
-    json_t *findings = json_array();
-    ARRAY_EACH (finding, report->findings)
-        if (json_array_size(findings) < MOST_FINDINGS)
-            json_array_append_new(findings, describe_finding(report, *finding));
-    json_t *caveats = json_array();
-    ARRAY_EACH (caveat, report->caveats)
-        json_array_append_new(caveats, summary_text(*caveat));
     json_t *path = json_array();
-    const struct analysis *analysis = report->analysis;
     for (size_t i = 0; analysis && i < analysis->path.count; i++) {
         const struct path_segment *segment = &analysis->path.items[i];
         json_array_append_new(path, json_pack("[IIi]", (json_int_t)segment->begin,
                                               (json_int_t)segment->end, segment->stream));
     }
+    json_t *caveats = json_object_get(json_object_get(summary, "completeness"), "caveats");
+    return json_pack("{sssososIso}", "verdict", parameter(summary, "verdict"), "caveats",
+                     json_is_array(caveats) ? json_incref(caveats) : json_array(), "findings",
+                     findings_describe(trace, symbols, summary), "pathStep",
+                     (json_int_t)(analysis ? analysis->totals.path_step_ns : 0), "path", path);
+}
+
+static json_t *read_stored(struct trace *trace, struct symbols *symbols, const json_t *summary)
+{
+    char path[PATH_MAX];
+    size_t size;
+    char *page = summary_is_current(summary, trace->path) &&
+                         path_join(path, trace->path, report_file_names[FORMAT_HTML])
+                     ? file_read(path, PAGE_LIMIT, &size)
+                     : NULL;
+    struct analysis *analysis = page ? analysis_load(trace) : NULL;
+    json_t *result = NULL;
+    if (analysis) {
+        result = describe_run(trace, symbols, summary, analysis);
+        json_object_set_new(result, "page", json_stringn(page, size));
+        analysis_free(analysis);
+    }
+    free(page);
+    return result;
+}
+
+static json_t *build(struct trace *trace, struct symbols *symbols,
+                     const struct report_options *options, bool is_whole, struct failure *why)
+{
+    struct report *report = report_build(trace, symbols, options, why);
+    if (!report)
+        return NULL;
+    json_t *result =
+        is_whole ? describe_run(trace, symbols, report->summary, report->analysis) : json_object();
     char *page = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&page, &size);
     report_write(report, FORMAT_HTML, out);
     fclose(out);
-    json_t *result = json_pack(
-        "{sIsososososo}", "pathStep", (json_int_t)(analysis ? analysis->totals.path_step_ns : 0),
-        "verdict", summary_text(report->verdict ?: ""), "caveats", caveats, "findings", findings,
-        "path", path, "page", json_stringn(page, size));
+    json_object_set_new(result, "page", json_stringn(page, size));
     free(page);
+    report_free(report);
+    return result;
+}
+
+static json_t *answer(char **arguments, struct failure *why)
+{
+    struct trace *trace = trace_open_argument(arguments[0], why);
+    if (!trace)
+        return NULL;
+    struct symbols *symbols = symbols_open(trace);
+    json_t *summary = summary_load(trace->path);
+    struct report_options options = {.from = strtoll(arguments[1], NULL, 10),
+                                     .to = strtoll(arguments[2], NULL, 10),
+                                     .ranks = *arguments[3] ? arguments[3] : NULL,
+                                     .ended = summary != NULL};
+    bool is_whole = !options.to && !options.ranks;
+    json_t *result = is_whole ? read_stored(trace, symbols, summary) : NULL;
+    json_decref(summary);
+    if (!result)
+        result = build(trace, symbols, &options, is_whole, why);
+    symbols_close(symbols);
+    trace_close(trace);
     return result;
 }
 
@@ -80,23 +98,10 @@ int reporter_main(int count, char **arguments)
         return 2;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpriority(PRIO_PROCESS, 0, NICENESS);
-    struct report_options options = {.from = strtoll(arguments[1], NULL, 10),
-                                     .to = strtoll(arguments[2], NULL, 10),
-                                     .ranks = *arguments[3] ? arguments[3] : NULL};
     struct failure why;
-    struct trace *trace = trace_open_argument(arguments[0], &why);
-    struct symbols *symbols = trace ? symbols_open(trace) : NULL;
-    struct report *report = trace ? report_build(trace, symbols, &options, &why) : NULL;
-    json_t *result =
-        report ? describe_report(report) : json_pack("{so}", "error", summary_text(why.text));
+    json_t *result = answer(arguments, &why) ?: json_pack("{so}", "error", summary_text(why.text));
     int status = json_dumpf(result, stdout, JSON_COMPACT) != 0 || fflush(stdout) != 0;
     json_decref(result);
-    if (report)
-        report_free(report);
-    if (trace) {
-        symbols_close(symbols);
-        trace_close(trace);
-    }
     return status;
 }
 

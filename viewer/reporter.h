@@ -17,8 +17,9 @@ struct reporter {
     json_t *result;
 };
 
-/* {verdict, caveats, findings, path, pathStep, page} or {error}; NULL while the child works. Takes
- * from, to and ranks from the parameters, and drops any earlier work for others. */
+/* {page} or {error}, and for the whole run also {verdict, caveats, findings, path, pathStep}; NULL
+ * while the child works. Takes from, to and ranks from the parameters, and drops any earlier work
+ * for others. */
 const json_t *reporter_poll(struct reporter *reporter, const char *trace_path,
                             const json_t *parameters);
 

@@ -75,11 +75,12 @@ static json_t *report_answer(struct entry *entry, const json_t *parameters, stru
         fail(why, "%s", parameter(result, "error"));
         return NULL;
     }
-    return json_pack("{sisOsOsOsOsb}", "done", 1, "pathStep", json_object_get(result, "pathStep"),
-                     "verdict", json_object_get(result, "verdict"), "caveats",
-                     json_object_get(result, "caveats"), "findings",
-                     json_object_get(result, "findings"), "hasPath",
-                     json_array_size(json_object_get(result, "path")) > 0);
+    json_t *answer = json_copy((json_t *)result);
+    json_object_del(answer, "page");
+    json_object_del(answer, "path");
+    json_object_update_new(answer,
+                           json_pack("{sisb}", "done", 1, "hasPath", entry->model->path.count > 0));
+    return answer;
 }
 
 static struct reply reply_report(struct entry *entry, const json_t *parameters)

@@ -151,9 +151,9 @@ export interface Finding {
   advice: string | null;
   fatal: boolean;
   seconds: number | null;
-  gain: number | null;
+  gain_seconds: number | null;
   ranks: string | null;
-  places: Place[];
+  locations: Place[];
   worst: { stream: number; begin: number; end: number } | null;
 }
 

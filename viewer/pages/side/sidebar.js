@@ -10,7 +10,17 @@ import { sourceView } from './source.js';
 
 /** @param {Pane} pane @param {import('../types.js').Finding} finding @param {number} index */
 function findingView(pane, finding, index) {
-  const { title, text, advice, seconds, gain, ranks, places, worst, fatal } = finding;
+  const {
+    title,
+    text,
+    advice,
+    seconds,
+    gain_seconds: gain,
+    ranks,
+    locations,
+    worst,
+    fatal,
+  } = finding;
   const open = pane.view.finding === index;
   const choose = () => {
     const selection = { ...NO_SELECTION, finding: index };
@@ -39,7 +49,7 @@ function findingView(pane, finding, index) {
   const details = [
     title && make('p', '', text),
     advice && make('p', '', make('b', '', 'Next step: '), advice),
-    ...places.map((place) => sourceView(place, place.role && `${place.role}:`)),
+    ...locations.map((place) => sourceView(place, place.role && `${place.role}:`)),
   ];
   return make(
     'li',
