@@ -59,8 +59,6 @@ async function measure(browser, ranks) {
   for (const key of keys)
     times.push(await page.evaluate(timeKey, { key, patience: key === 'd' ? 9999 : 150 }));
   const finished = times.filter((_, index) => keys[index] === 'd').map((time) => time.finished);
-  if (process.env.VERBOSE)
-    console.log(times.map((t, i) => `${keys[i]}${t.filled | 0}/${t.finished | 0}`).join(' '));
 
   console.log(`${ranks} ranks, ${times.length} zooms and pans`);
   printTarget('  first picture', firstPicture, 1000, ' ms');
@@ -72,7 +70,7 @@ async function measure(browser, ranks) {
   );
   printTarget('  server memory', peakMiB(server.running.child.pid), 512, ' MiB');
   console.log(
-    `  until fully sharp: median ${median(finished) | 0} ms, most ${Math.max(...finished) | 0} ms`,
+    `  a pan, until fully sharp: median ${median(finished) | 0} ms, most ${Math.max(...finished) | 0} ms`,
   );
   await page.close();
   await server.stop();

@@ -25,7 +25,7 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 
 /** How long the server may work on a request, and so how long a new one may have to wait. */
 const TURN_MS = 20;
-/** Between partial answers, only the progress is asked for. */
+/** Between partial answers after the first few, only the progress is asked for. */
 const PARTIAL_EVERY_MS = 250;
 
 /** @type {Set<Feed<any>>} */
@@ -97,7 +97,7 @@ export class Feed {
   async advance() {
     const { url } = this;
     try {
-      const brief = this.answers > 0 && performance.now() - this.#answeredAt < PARTIAL_EVERY_MS;
+      const brief = this.answers > 3 && performance.now() - this.#answeredAt < PARTIAL_EVERY_MS;
       const answer = await get(`${url}&ms=${TURN_MS}${brief ? '&brief=1' : ''}`);
       if (brief && answer.done < 1) {
         if (url === this.url && this.answers) this.answers++;
