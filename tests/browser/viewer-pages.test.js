@@ -168,10 +168,7 @@ test('wheel, drag and keyboard move the view, and the URL keeps it', async () =>
     near((await shown(page)).span, 15e6, 3e5);
 
     await chooseInterval(page, whole.from + 39e6, whole.from + 40e6);
-    assert.match(
-      await rowText(page, 'MPI_Allreduce'),
-      /1\.20 ms .* 6 200 µs 50\.0 µs 350 µs rank 0/,
-    );
+    assert.match(await rowText(page, 'MPI_Allreduce'), /1\.20 ms .* 6 50\.0 µs 350 µs rank 0/);
     await page.mouse.click(...(await at(39.7, 4)));
     await page.locator('.selection h3', { hasText: 'MPI_Allreduce' }).waitFor();
     await page.keyboard.press('n');

@@ -8,6 +8,15 @@ import { sourceView } from './source.js';
 
 /** @import { Pane } from '../pane.js' */
 
+/** A line with several roles is shown once. @param {import('../types.js').Place[]} places */
+function placeViews(places) {
+  return [...new Set(places.map(({ text }) => text))].map((text) => {
+    const alike = places.filter((place) => place.text === text);
+    const roles = [...new Set(alike.flatMap(({ role }) => role ?? []))].join(', ');
+    return sourceView(alike[0], roles && `${roles}:`);
+  });
+}
+
 /** @param {Pane} pane @param {import('../types.js').Finding} finding @param {number} index */
 function findingView(pane, finding, index) {
   const {
@@ -49,7 +58,7 @@ function findingView(pane, finding, index) {
   const details = [
     title && make('p', '', text),
     advice && make('p', '', make('b', '', 'Next step: '), advice),
-    ...locations.map((place) => sourceView(place, place.role && `${place.role}:`)),
+    ...placeViews(locations),
   ];
   return make(
     'li',

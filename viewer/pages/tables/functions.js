@@ -32,6 +32,16 @@ function totalsByName(profile) {
   return byName;
 }
 
+/**
+ * An interval's ends cut calls in two, so their mean means something only if they are many.
+ * @param {Pane} pane @param {Profile} profile @param {{calls: number, ns: number}} usage
+ */
+function perCall(pane, { from, to, rows }, { calls, ns }) {
+  const [begin, end] = pane.info.run;
+  const many = calls >= 20 * sum(rows.map((row) => row.threads));
+  return many || (from <= begin && to >= end) ? ns / calls : NaN;
+}
+
 /** @param {Pane} pane @param {string} name */
 const onlyButton = (pane, name) =>
   button(
@@ -84,7 +94,7 @@ export function flatProfile(pane) {
       { title: 'Calls', value: (spread) => spread.calls || NaN, format: count },
       {
         title: 'Per call',
-        value: (spread) => spread.ns / spread.calls,
+        value: (spread) => perCall(pane, profile, spread),
         format: duration,
         className: 'minor',
       },
@@ -270,7 +280,7 @@ export function callers(pane) {
           { title: 'Calls', value: (item) => item.calls, format: count },
           {
             title: 'Per call',
-            value: (item) => item.ns / item.calls,
+            value: (item) => perCall(pane, profile, item),
             format: duration,
             className: 'minor',
           },

@@ -1,7 +1,7 @@
 // Each counter's mean over the timeline's threads, in a band from the least to the greatest value.
 import { Feed } from '../api.js';
 import { block, Surface, write } from '../canvas.js';
-import { explainOnHover, make } from '../dom.js';
+import { clamp, explainOnHover, make } from '../dom.js';
 import { moment, number } from '../format.js';
 import { colour } from '../palette.js';
 import { axisOf, clipped, columnAt, GUTTER, navigable } from './axis.js';
@@ -9,6 +9,16 @@ import { axisOf, clipped, columnAt, GUTTER, navigable } from './axis.js';
 /** @import { Counters } from '../types.js' */
 
 const LANE = 56;
+const PREFIXES = ['', ' k', ' M', ' G', ' T', ' P'];
+
+/** With enough digits to tell the ends of the range apart. @param {number} value @param {number} range */
+function tickLabel(value, range) {
+  const size = Math.abs(value);
+  const digits = clamp(Math.ceil(Math.log10(size / (range || size) || 1)) + 1, 3, 7);
+  const power = clamp(Math.floor(Math.log10(size) / 3), 0, PREFIXES.length - 1);
+  const scaled = Number((value / 1000 ** power).toPrecision(digits));
+  return (size && size < 1e-3 ? scaled.toExponential() : scaled) + PREFIXES[power];
+}
 
 /**
  * @param {CanvasRenderingContext2D} pen @param {import('./axis.js').Axis} axis
@@ -42,15 +52,13 @@ function drawCounter(pen, axis, answer, index) {
     pen.globalAlpha = 0.2;
     pen.fill(band);
   });
-  /** @type {{align: 'right', room: number}} */
-  const style = { align: 'right', room: GUTTER - 10 };
-  write(pen, name.replace(/.*:/, ''), GUTTER - 6, top + height / 2, {
-    ...style,
-    ink: colour('ink'),
-  });
-  if (!known.length) return;
-  write(pen, number(most), GUTTER - 6, top + 3, style);
-  write(pen, number(least), GUTTER - 6, top + height - 2, style);
+  const room = axis.plot - 16;
+  pen.globalAlpha = 0.75;
+  block(pen, 'paper', GUTTER, top - 4, Math.min(pen.measureText(name).width, room) + 8, 14);
+  pen.globalAlpha = 1;
+  write(pen, name, GUTTER + 2, top + 3, { room, ink: colour('ink') });
+  for (const value of known.length ? new Set([least, most]) : [])
+    write(pen, tickLabel(value, most - least), GUTTER - 6, y(value), { align: 'right' });
 }
 
 /** @param {import('../pane.js').Pane} pane */
@@ -59,6 +67,7 @@ export function counterCharts(pane) {
   const feed = new Feed(
     'counters',
     () => {
+      feed.answer?.counters.sort((a, b) => a.name.localeCompare(b.name));
       surface.element.style.height = `${Math.max(1, feed.answer?.counters.length ?? 0) * LANE}px`;
       surface.redraw();
     },
