@@ -47,7 +47,7 @@ async function shown(page, pane = 0) {
 async function pointAt(page, time, row, rows) {
   const { from, span } = await shown(page);
   const box = await page.locator('.timeline').first().boundingBox();
-  const pitch = Math.min(46, (box.height - 2) / rows);
+  const pitch = (box.height - 2) / rows;
   return [
     box.x + GUTTER + ((time - from) / span) * (box.width - GUTTER - MARGIN),
     box.y + pitch * (row + 0.5),

@@ -4,7 +4,9 @@ import { swatched } from '../palette.js';
 import { activityChart, overviewStrip } from './activity.js';
 import { ruler } from './axis.js';
 import { counterCharts } from './counters.js';
-import { MOST_ROW_PITCH, Timeline } from './timeline.js';
+import { Timeline } from './timeline.js';
+
+const ROOM_FOR_A_ROW = 56;
 
 /** @param {HTMLElement} resized */
 function splitter(resized) {
@@ -29,7 +31,7 @@ export function timeCharts(pane, rows) {
   const timeline = new Timeline(pane, (text) => {
     note.textContent = note.title = [text, unrecorded].filter(Boolean).join(' · ');
   }).surface.element;
-  timeline.style.flexBasis = `min(${rows * MOST_ROW_PITCH + 2}px, ${pane.info.counters ? 32 : 38}vh)`;
+  timeline.style.flexBasis = `min(${rows * ROOM_FOR_A_ROW + 2}px, ${pane.info.counters ? 32 : 38}vh)`;
   pane.follow(() => {
     const present = pane.picture?.activity ?? [];
     fill(keys, ...present.map((values, activity) => values?.some(Boolean) && swatched(activity)));

@@ -29,8 +29,8 @@ function drawCounter(pen, axis, answer, index) {
   const known = values.filter((value) => value !== null);
   const least = Math.min(...known.map((value) => value[0]));
   const most = Math.max(...known.map((value) => value[2]));
-  const top = index * LANE + 8;
-  const height = LANE - 14;
+  const top = index * LANE + 18;
+  const height = LANE - 24;
   /** @param {number} value */
   const y = (value) => top + height * (most > least ? (most - value) / (most - least) : 0.5);
   const left = axis.x(answer.from);
@@ -52,11 +52,7 @@ function drawCounter(pen, axis, answer, index) {
     pen.globalAlpha = 0.2;
     pen.fill(band);
   });
-  const room = axis.plot - 16;
-  pen.globalAlpha = 0.75;
-  block(pen, 'paper', GUTTER, top - 4, Math.min(pen.measureText(name).width, room) + 8, 14);
-  pen.globalAlpha = 1;
-  write(pen, name, GUTTER + 2, top + 3, { room, ink: colour('ink') });
+  write(pen, name, GUTTER, top - 9, { room: axis.plot, ink: colour('ink') });
   for (const value of known.length ? new Set([least, most]) : [])
     write(pen, tickLabel(value, most - least), GUTTER - 6, y(value), { align: 'right' });
 }

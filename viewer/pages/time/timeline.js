@@ -21,7 +21,6 @@ import * as overlays from './overlays.js';
 /** @import { Point } from './axis.js' */
 
 const LEAST_ROW_PITCH = 2.5;
-export const MOST_ROW_PITCH = 46;
 const MOST_CELLS = 100_000;
 
 export class Timeline {
@@ -86,7 +85,7 @@ export class Timeline {
   /** @returns {overlays.Layout} */
   get #layout() {
     const rows = this.pane.picture?.rows.length ?? 1;
-    const pitch = Math.min(MOST_ROW_PITCH, (this.surface.height - 2) / rows);
+    const pitch = Math.max(1, this.surface.height - 2) / rows;
     const height = pitch - (pitch >= 24 ? 4 : pitch >= 12 ? 2 : pitch >= 8 ? 1 : 0);
     /** @param {number} row */
     const top = (row) => Math.round(2 + row * pitch);
