@@ -59,15 +59,15 @@ void model_shed(struct model *model);
 const struct outline *model_outline(struct model *model, uint32_t stream, size_t block);
 
 /* When a thread's first block starts to count. */
-int64_t model_stream_begin(const struct model *model, uint32_t stream);
+int64_t model_stream_begin(const struct model *model, uint32_t index);
 
 /* "3", or "3.1" for a further thread of rank 3. */
-json_t *model_stream_label(const struct model *model, uint32_t stream);
+json_t *model_stream_label(const struct model *model, uint32_t index);
 
 /* {name, activity, places}: where the call was made, then as many callers as were recorded. */
 json_t *model_describe_site(struct model *model, uint32_t site);
 
-json_t *model_describe_comm(const struct model *model, uint32_t comm);
+json_t *model_describe_comm(const struct model *model, uint32_t index);
 
 /* The job, its time range and its communicators. */
 json_t *model_describe(const struct model *model);

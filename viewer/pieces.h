@@ -71,7 +71,7 @@ ALWAYS_INLINE void visit_owned(const struct query *query, struct piece piece,
     visit(&piece, context);
 }
 
-void visit_tail_pieces(const struct query *query, uint32_t stream, piece_visitor *visit,
+void visit_tail_pieces(const struct query *query, uint32_t index, piece_visitor *visit,
                        void *context);
 
 ALWAYS_INLINE void visit_polls(const struct query *query, struct piece run,

@@ -167,8 +167,7 @@ void raster_describe(const struct raster *fine, const struct raster *rough, bool
         json_t *threads = plane ? json_array() : json_null();
         for (uint32_t column = 0; plane && column < query->columns; column++)
             json_array_append_new(
-                threads,
-                json_integer((int64_t)(100 * description.threads[activity][column] + 0.5)));
+                threads, json_integer(lroundf(100 * description.threads[activity][column])));
         json_array_append_new(counts, threads);
         free(description.planes[activity]);
         free(description.threads[activity]);

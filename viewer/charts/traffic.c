@@ -94,10 +94,10 @@ static json_t *describe_tallies(const struct tally *tallies, size_t count)
     json_t *list = json_array();
     for (const struct tally *tally = tallies; tally < tallies + count; tally++)
         if (tally->count || tally->ns >= 1 || tally->receive_ns >= 1)
-            json_array_append_new(
-                list, json_pack("[IIIII]", (json_int_t)(tally - tallies), (json_int_t)tally->count,
-                                (json_int_t)tally->bytes, (json_int_t)(tally->ns + 0.5),
-                                (json_int_t)(tally->receive_ns + 0.5)));
+            json_array_append_new(list,
+                                  json_pack("[IIIII]", (json_int_t)(tally - tallies),
+                                            (json_int_t)tally->count, (json_int_t)tally->bytes,
+                                            llround(tally->ns), llround(tally->receive_ns)));
     return list;
 }
 
