@@ -4,6 +4,7 @@
 #include "summarizer/analysis/clocks.h"
 #include "summarizer/report/open.h"
 #include "viewer/excerpt.h"
+#include "viewer/readings.h"
 
 /* Enough for the overviews of some three billion calls. */
 enum { OUTLINE_BYTES_LIMIT = 192 << 20 };
@@ -136,6 +137,7 @@ void model_close(struct model *model)
     free(model->site_name);
     ARRAY_FREE(model->names);
     ARRAY_FREE(model->path);
+    readings_free(model->readings);
     cursor_free(model->cursor);
     symbols_close(model->symbols);
     trace_close(model->trace);

@@ -46,6 +46,7 @@ struct model {
     size_t outline_bytes;
     struct excerpt **excerpts; /* see excerpt.h */
     size_t excerpt_events;
+    struct readings *readings;       /* see readings.h; NULL until a chart needs them */
     ARRAY(struct path_segment) path; /* the critical path, once the report is there */
 };
 

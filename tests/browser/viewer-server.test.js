@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { run, scratch, writeFile } from '../support/index.js';
+import { run, scratch, trace, writeFile } from '../support/index.js';
+import { compileScenarios } from '../support/mpis.js';
 import { makeTrace, serve, sourceLine, traceanalyzer } from './viewer-support.js';
 
 const [US, STEP, RANKS, LATE] = [1000, 1e6, 6, 2];
@@ -322,12 +323,42 @@ test("a finding's worst case is where its ranks waited longest", async () => {
   near(end - begin, 300 * US, 10 * US);
 });
 
+test('for real runs, the charts and the totals agree', async () => {
+  for (const name of ['failed_polls', 'wildcards', 'threads']) {
+    const { folder, summary } = await trace(await compileScenarios('openmpi'), { args: [name] });
+    const server = await serve([folder]);
+    try {
+      const [from, to] = (await server.ask('trace')).whole;
+      const whole = { from, to: to + 1, rows: 64 };
+      const profile = await server.ask('profile', whole);
+      for (const { name: call, calls, seconds } of summary.functions) {
+        assert.equal(named(profile, call)?.calls, calls, `${name}: ${call}`);
+        // Events are stored in steps of about 10 ns.
+        near(
+          named(profile, call).ns,
+          seconds * 1e9,
+          20 * calls + seconds * 1e6,
+          `${name}: ${call}`,
+        );
+      }
+      const { matrix } = await server.ask('traffic', whole);
+      assert.equal(sum(matrix.map((tally) => tally[1])), summary.messages.count, name);
+      const { counters } = await server.ask('counters', whole);
+      const [least, , most] = counters.find((counter) => counter.name.startsWith('memory'))
+        .values[0];
+      assert.ok(least > 1e5 && most < 1e10, `${name}: memory from ${least} to ${most}`);
+    } finally {
+      await server.stop();
+    }
+  }
+});
+
 test('a damaged block is shown as not recorded', async () => {
-  const trace = await makeTrace(1, 20_000);
-  const file = path.join(trace, 'n000.trace');
+  const folder = await makeTrace(1, 20_000);
+  const file = path.join(folder, 'n000.trace');
   const bytes = fs.readFileSync(file);
   fs.writeFileSync(file, bytes.fill(0xa5, bytes.length >> 1, (bytes.length >> 1) + 64));
-  const server = await serve([trace]);
+  const server = await serve([folder]);
   const { activity } = await server.ask('timeline', { columns: 100 }).finally(server.stop);
   assert.ok(activity[MISSING].includes(100));
   assert.deepEqual([activity[MISSING][0], activity[MISSING][99]], [0, 0]);

@@ -1,8 +1,9 @@
-/* Counters over time. A sample holds until the thread's next; each column gets the least, the
- * greatest and the mean value over its time and the selected threads. */
+/* Counters over time: the program's own, whose samples hold until the thread's next, and those of
+ * readings.h. Each column gets the least, greatest and mean value over its time and the lanes. */
 #include "common/map.h"
 #include "summarizer/report/report.h"
 #include "viewer/pieces.h"
+#include "viewer/readings.h"
 #include "viewer/scan.h"
 
 enum { MOST_COUNTERS = 64 };
@@ -12,7 +13,7 @@ struct bin {
 };
 
 struct counter {
-    uint32_t name;
+    const char *name;
     struct bin *bins;
     bool held; /* by the thread in hand: `value`, since `since` */
     double value;
@@ -24,6 +25,7 @@ struct counters {
     ARRAY(struct counter) all;
     bool more;
     const struct lane *lane;
+    struct map owners_seen;
 };
 
 static void hold_until(const struct query *query, struct counter *counter, int64_t time)
@@ -56,9 +58,8 @@ static void end_lane(struct counters *counters)
     }
 }
 
-static struct counter *counter_at(struct counters *counters, uint32_t site)
+static struct counter *counter_at(struct counters *counters, const char *name)
 {
-    uint32_t name = counters->query->model->site_name[site];
     ARRAY_EACH (counter, counters->all)
         if (counter->name == name)
             return counter;
@@ -79,7 +80,8 @@ static void read_samples(struct counters *counters, uint32_t stream, size_t bloc
          i++) {
         if (events[i].kind != EVENT_COUNTER)
             continue;
-        struct counter *counter = counter_at(counters, events[i].site);
+        struct counter *counter =
+            counter_at(counters, model->names.items[model->site_name[events[i].site]]);
         if (!counter)
             continue;
         hold_until(counters->query, counter, events[i].begin);
@@ -110,6 +112,21 @@ static void read_earlier_samples(struct counters *counters, uint32_t stream, siz
     map_free(&seen);
 }
 
+static void add_readings(struct counters *counters, size_t owner)
+{
+    const struct readings *readings = counters->query->model->readings;
+    if (map_get(&counters->owners_seen, owner))
+        return;
+    map_put(&counters->owners_seen, owner, 1);
+    ARRAY_EACH (reading, readings->by_owner[owner]) {
+        const struct counter *counter = counter_at(counters, readings->names.items[reading->name]);
+        if (counter)
+            hold_until(counters->query,
+                       &(struct counter){NULL, counter->bins, true, reading->value, reading->begin},
+                       reading->end);
+    }
+}
+
 static void visit_block(void *state, const struct lane *lane, size_t block)
 {
     struct counters *counters = state;
@@ -118,6 +135,10 @@ static void visit_block(void *state, const struct lane *lane, size_t block)
         end_lane(counters);
         counters->lane = lane;
         read_earlier_samples(counters, lane->stream, block);
+        uint32_t process = model_stream(model, lane->stream)->process;
+        add_readings(counters, process);
+        add_readings(counters,
+                     model->trace->processes.count + model->trace->processes.items[process].node);
     }
     if (!block_is_tail(model, lane->stream, block) &&
         model_outline(model, lane->stream, block)->has_counters)
@@ -134,6 +155,9 @@ static void *create(const struct query *query, const json_t *parameters, uint64_
     (void)parameters, (void)events;
     struct counters *counters = allocate(1, sizeof *counters);
     counters->query = query;
+    struct model *model = query->model;
+    if (!model->readings)
+        model->readings = readings_load(model->trace, model->end - model->begin);
     return counters;
 }
 
@@ -150,10 +174,8 @@ static void describe(void *state, json_t *answer)
                 values, bin->weight ? json_pack("[fof]", bin->least,
                                                 summary_number(bin->sum / bin->weight), bin->most)
                                     : json_null());
-        json_array_append_new(list,
-                              json_pack("{soso}", "name",
-                                        summary_text(query->model->names.items[counter->name]),
-                                        "values", values));
+        json_array_append_new(
+            list, json_pack("{soso}", "name", summary_text(counter->name), "values", values));
     }
     json_object_set_new(answer, "counters", list);
     json_object_set_new(answer, "more", json_boolean(counters->more));
@@ -165,6 +187,7 @@ static void destroy(void *state)
     ARRAY_EACH (counter, counters->all)
         free(counter->bins);
     ARRAY_FREE(counters->all);
+    map_free(&counters->owners_seen);
     free(counters);
 }
 

@@ -3,6 +3,8 @@
 #include "viewer/pieces.h"
 #include "viewer/scan.h"
 
+#include <math.h>
+
 struct tally {
     uint64_t count, bytes;
     double ns;         /* in the sending call, or in the collective */

@@ -84,6 +84,11 @@ export class Pane {
     return { trace, from, to, by, ranks, functions, comm, tag, size };
   }
 
+  /** Until the user decides, only if the program recorded some of its own. */
+  get showsCounters() {
+    return this.view.counters < 0 ? this.info.counters : this.view.counters > 0;
+  }
+
   /** What a row is made of, in the singular. */
   get unit() {
     const { by } = this.view;

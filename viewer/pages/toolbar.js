@@ -89,7 +89,7 @@ function timeField(pane, end) {
   return input;
 }
 
-/** @param {Pane} pane @param {'messages' | 'collectives' | 'path'} key @param {string} label */
+/** @param {Pane} pane @param {'messages' | 'collectives' | 'path' | 'counters'} key @param {string} label */
 function layerToggle(pane, key, label) {
   const box = make('input', {
     type: 'checkbox',
@@ -97,7 +97,7 @@ function layerToggle(pane, key, label) {
   });
   const toggle = make('label', 'toggle', box, label);
   pane.follow(() => {
-    box.checked = pane.view[key] > 0;
+    box.checked = key === 'counters' ? pane.showsCounters : pane.view[key] > 0;
     box.disabled = key === 'path' && !pane.report?.hasPath;
     toggle.title = !box.disabled
       ? ''
@@ -129,6 +129,7 @@ export function intervalBar(pane) {
       layerToggle(pane, 'messages', 'Messages'),
       layerToggle(pane, 'collectives', 'Collectives'),
       layerToggle(pane, 'path', 'Critical path'),
+      layerToggle(pane, 'counters', 'Counters'),
     ),
   );
 }

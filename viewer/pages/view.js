@@ -1,6 +1,6 @@
 // All that the user chose about one pane. It lives in the URL, so a link brings it back.
 
-/** An interval of 0 to 0 is the run, and a count of 0 all rows. */
+/** An interval of 0 to 0 is the run, and a count of 0 all rows. For `counters`, see Pane. */
 export const DEFAULT_VIEW = Object.freeze({
   trace: '',
   from: 0,
@@ -16,6 +16,7 @@ export const DEFAULT_VIEW = Object.freeze({
   messages: 1,
   collectives: 1,
   path: 0,
+  counters: -1,
   tab: 'functions',
   tall: 0,
   names: 'function',

@@ -41,7 +41,7 @@ export function timeCharts(pane, rows) {
     ruler(pane),
     timeline,
     activityChart(pane).element,
-    ...(pane.info.counters ? [counterCharts(pane)] : []),
+    counterCharts(pane),
     make('div', 'legend', keys, note),
     splitter(timeline),
   ];

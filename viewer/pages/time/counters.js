@@ -87,7 +87,7 @@ export function counterCharts(pane) {
         : answer?.more
           ? `Only the first ${answer.counters.length} counters are shown`
           : answer?.counters.length === 0
-            ? 'These rows have no counters by this time'
+            ? 'There are no counters for these rows and times'
             : '';
     write(pen, note, axis.right, 12, { align: 'right' });
   };
@@ -107,9 +107,11 @@ export function counterCharts(pane) {
     ];
   });
   navigable(pane, surface);
+  const element = make('div', 'counters', surface.element);
   pane.follow(() => {
+    element.hidden = !pane.showsCounters;
     ask();
     surface.redraw();
   });
-  return make('div', 'counters', surface.element);
+  return element;
 }
