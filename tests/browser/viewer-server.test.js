@@ -324,8 +324,11 @@ test("a finding's worst case is where its ranks waited longest", async () => {
 });
 
 test('for real runs, the charts and the totals agree', async () => {
-  for (const name of ['failed_polls', 'wildcards', 'threads']) {
-    const { folder, summary } = await trace(await compileScenarios('openmpi'), { args: [name] });
+  for (const [name, ranks] of Object.entries({ failed_polls: 2, wildcards: 4, threads: 2 })) {
+    const { folder, summary } = await trace(await compileScenarios('openmpi'), {
+      args: [name],
+      ranks,
+    });
     const server = await serve([folder]);
     try {
       const [from, to] = (await server.ask('trace')).whole;
