@@ -1,6 +1,7 @@
 #include "summarizer/convert/convert.h"
 
 #include "common/files.h"
+#include "config/settings.h"
 #include "summarizer/import/temporary.h"
 
 #include <dirent.h>
@@ -177,6 +178,7 @@ bool convert(struct trace *trace, struct symbols *symbols, const struct trace_fo
     bool written =
         excerpt_init(&excerpt, trace, symbols, options, why) &&
         (excerpt.has_events || format->is_profile ||
+         (format->holds_samples && (trace->job.modes & (MODE_HOTSPOTS | MODE_LOCKS))) ||
          fail(why, "%s needs events, and these ranks have totals only; cube can hold those",
               format->name)) &&
         prepare(format, &target, why) && write_target(&excerpt, format, &target, result, why);

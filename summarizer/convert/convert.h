@@ -21,7 +21,8 @@ enum layout {
 struct trace_format {
     const char *name, *extension;
     enum layout layout;
-    bool is_profile; /* needs no events */
+    bool is_profile;    /* needs no events */
+    bool holds_samples; /* nor does this, for a run with hotspots or locks */
     /* The reason for a failure is a short phrase, such as strerror gives. */
     bool (*write)(const struct conversion *conversion, struct failure *why);
     /* For an archive: whether the one in this folder is ours, so that it may be replaced. */

@@ -59,7 +59,7 @@ static void list_streams(struct excerpt *excerpt)
     excerpt->stream_index = allocate(trace->streams.count, sizeof(uint32_t));
     for (uint32_t index = 0; index < trace->processes.count; index++) {
         const struct trace_process *process = &trace->processes.items[index];
-        excerpt->selected[index] &= process->stream_count > 0;
+        excerpt->selected[index] &= process->stream_count || !trace->streams.count;
         if (!excerpt->selected[index])
             continue;
         excerpt->process_index[index] = (uint32_t)excerpt->processes.count;
@@ -116,7 +116,7 @@ bool excerpt_init(struct excerpt *excerpt, struct trace *trace, struct symbols *
     if (!ranks_select(trace, options->ranks, excerpt->selected, why))
         return false;
     list_streams(excerpt);
-    if (!excerpt->streams.count)
+    if (!excerpt->processes.count)
         return fail(why, "the trace holds no process");
     clocks_align(trace, false);
     name_sites(excerpt);

@@ -42,7 +42,7 @@ struct excerpt {
     bool has_events;
 
     bool *selected;            /* by process */
-    ARRAY(uint32_t) processes; /* that are selected */
+    ARRAY(uint32_t) processes; /* that are selected. Each has a stream, unless the trace has none */
     ARRAY(uint32_t) streams;   /* of those */
     uint32_t *process_index;   /* by process: its place in `processes` */
     uint32_t *stream_index;    /* by stream: its place in `streams` */

@@ -102,7 +102,8 @@ struct profile profile_of(struct excerpt *excerpt)
     else
         trace_visit_totals(excerpt->trace, add_totals, &tally);
     ARRAY_EACH (process, excerpt->processes)
-        add_rest(&tally, *process);
+        if (excerpt->streams.count)
+            add_rest(&tally, *process);
     free(tally.covered_ns);
     map_free(&tally.rows.index);
     ARRAY_SORT(tally.rows, by_stream);

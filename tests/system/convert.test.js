@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
-import { compile, itac, run, scratch, trace, writeFile } from '../support/index.js';
+import { compile, itac, readResults, run, runLocal, scratch, trace, writeFile } from '../support/index.js';
 import { meltInput } from '../support/lammps.js';
 import { byFunction, compileScenarios } from '../support/mpis.js';
 import { call, convert, job, readCube, readers, writeArchive } from '../support/otf2.js';
@@ -156,6 +156,19 @@ test('a job writes other formats by itself, and a profile only Cube', async () =
   const cube = await readCube(`${profile.folder}/cube/trace.cubex`);
   assert.deepEqual([cube.visits.MPI_Send, cube.late_sender], [[20, 20], undefined]);
   assert.match(await refusal(profile.folder, '-o', `${scratch()}/x.json`), /totals only/);
+});
+
+test('OTF2 has the samples, lock waits and CPU use of a program with no MPI', async () => {
+  const program = await compile('convert_threads.c', { mpi: null });
+  const { folder, summary } = readResults(await runLocal([itac, 'run', '--mode=hotspots,locks', '--', program]));
+  const { text } = await readers.otf2((await convert(folder, 'otf2')).file);
+  const values = (name) => [...text.matchAll(RegExp(`"${name}" <\\d+>; DOUBLE; ([^)]+)`, 'g'))].map(([, value]) => +value);
+  const mutexes = summary.locks.filter(({ kind }) => kind === 'mutex');
+  assert.ok(mutexes.length > 0 && values('CPU use').length > 0);
+  assertNear(sum(values('Mutex wait')), sum(mutexes.map(({ seconds }) => seconds)), 0.01);
+  // Where the kernel refuses sampling, neither the report nor the archive has any.
+  const sampled = summary.hotspots?.some((entry) => entry.function === 'spin') ?? false;
+  assert.equal(/^CALLING_CONTEXT_SAMPLE .*\n?.*spin/m.test(text), sampled);
 });
 
 test("another tracer's archive is never replaced, and our own is", async () => {

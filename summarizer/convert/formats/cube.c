@@ -379,6 +379,8 @@ static bool write_members(struct cube *cube, struct failure *why)
 static bool write_cube(const struct conversion *conversion, struct failure *why)
 {
     struct excerpt *excerpt = conversion->excerpt;
+    if (!excerpt->streams.count)
+        return fail(why, "the run has no calls or regions");
     struct cube cube = {
         .excerpt = excerpt,
         .locations = allocate(excerpt->trace->streams.count, sizeof *cube.locations),

@@ -276,6 +276,8 @@ static const struct step *write_process(struct process_writer *own, struct walk 
     struct otf2_writer *writer = own->writer;
     const struct excerpt *excerpt = writer->excerpt;
     const struct trace_process *process = &excerpt->trace->processes.items[own->process];
+    if (!process->stream_count)
+        return step;
     uint32_t first_location = excerpt->stream_index[process->first_stream];
     for (uint32_t thread = 0; thread < process->stream_count; thread++)
         *ARRAY_AT(own->threads, thread) =
@@ -316,6 +318,7 @@ static void write_events(struct otf2_writer *writer, struct pairing *pairing)
         map_free(&own.requests);
         own.open.count = own.free_places.count = 0;
     }
+    otf2_write_sampled(writer);
     OTF2_Archive_CloseEvtFiles(writer->archive);
     OTF2_AttributeList_Delete(own.attributes);
     ARRAY_FREE(own.threads);
@@ -327,7 +330,8 @@ static void write_events(struct otf2_writer *writer, struct pairing *pairing)
 static void write_local_definitions(struct otf2_writer *writer)
 {
     OTF2_Archive_OpenDefFiles(writer->archive);
-    for (size_t location = 0; location < writer->excerpt->streams.count; location++)
+    for (size_t location = 0; location < writer->excerpt->streams.count + writer->extras.count;
+         location++)
         OTF2_Archive_CloseDefWriter(writer->archive,
                                     OTF2_Archive_GetDefWriter(writer->archive, location));
     OTF2_Archive_CloseDefFiles(writer->archive);
@@ -378,10 +382,6 @@ static bool write_otf2(const struct conversion *conversion, struct failure *why)
     OTF2_Archive_SetCreator(writer.archive, CREATOR " " ITAC_VERSION);
     writer.definitions = OTF2_Archive_GetGlobalDefWriter(writer.archive);
     writer.event_counts = allocate(excerpt->streams.count, sizeof *writer.event_counts);
-    OTF2_GlobalDefWriter_WriteClockProperties(
-        writer.definitions, NS_PER_SECOND, (uint64_t)(excerpt->begin - excerpt->origin),
-        (uint64_t)(excerpt->end - excerpt->begin),
-        (uint64_t)(excerpt->trace->start_realtime_ns + excerpt->begin));
     otf2_define_names(&writer);
     write_events(&writer, conversion->pairing);
     otf2_define_processes(&writer);
@@ -391,6 +391,7 @@ static bool write_otf2(const struct conversion *conversion, struct failure *why)
     map_free(&writer.groups);
     map_free(&writer.ranks);
     TABLE_FREE(writer.comms);
+    ARRAY_FREE(writer.extras);
     free(writer.callers);
     free(writer.event_counts);
     return !otf2_error() || fail(why, "%s", otf2_error());
@@ -412,4 +413,4 @@ static bool is_ours(const char *folder)
 }
 
 TRACE_FORMAT(.name = "otf2", .extension = ".otf2", .layout = LAYOUT_ARCHIVE, .write = write_otf2,
-             .may_replace = is_ours)
+             .holds_samples = true, .may_replace = is_ours)

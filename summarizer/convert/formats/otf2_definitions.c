@@ -3,7 +3,7 @@
 
 enum { MACHINE_NODE = 0, MPI_IO_PARADIGM = 0 };
 
-static OTF2_StringRef string(struct otf2_writer *writer, const char *text)
+OTF2_StringRef otf2_string(struct otf2_writer *writer, const char *text)
 {
     uint64_t key = hash_text(0, text);
     if (!map_get(&writer->strings, key)) {
@@ -16,7 +16,7 @@ static OTF2_StringRef string(struct otf2_writer *writer, const char *text)
 
 static OTF2_StringRef string_freed(struct otf2_writer *writer, char *text)
 {
-    OTF2_StringRef reference = string(writer, text);
+    OTF2_StringRef reference = otf2_string(writer, text);
     free(text);
     return reference;
 }
@@ -49,46 +49,53 @@ static void define_region(struct otf2_writer *writer, uint32_t index)
     bool is_mpi = name->function >= FUNCTION_FIRST_MPI;
     int32_t place = is_mpi ? -1 : excerpt->sites[name->site].place;
     uint32_t line = place < 0 ? 0 : excerpt->places.items[place].line;
-    OTF2_StringRef text = string(writer, name->text);
+    OTF2_StringRef text = otf2_string(writer, name->text);
     OTF2_StringRef file =
-        place < 0 ? OTF2_UNDEFINED_STRING : string(writer, excerpt->places.items[place].file);
-    OTF2_GlobalDefWriter_WriteRegion(writer->definitions, index, text, text, string(writer, ""),
-                                     role_of(&function_table[name->function]),
-                                     is_mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER,
-                                     OTF2_REGION_FLAG_NONE, file, line, 0);
+        place < 0 ? OTF2_UNDEFINED_STRING : otf2_string(writer, excerpt->places.items[place].file);
+    OTF2_GlobalDefWriter_WriteRegion(
+        writer->definitions, index, text, text, otf2_string(writer, ""),
+        role_of(&function_table[name->function]), is_mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER,
+        OTF2_REGION_FLAG_NONE, file, line, 0);
+}
+
+void otf2_define_metric(struct otf2_writer *writer, OTF2_MetricRef self, const char *name,
+                        const char *unit, OTF2_MetricMode mode)
+{
+    OTF2_StringRef text = otf2_string(writer, name);
+    OTF2_GlobalDefWriter_WriteMetricMember(writer->definitions, self, text, text,
+                                           OTF2_METRIC_TYPE_OTHER, mode, OTF2_TYPE_DOUBLE,
+                                           OTF2_BASE_DECIMAL, 0, otf2_string(writer, unit));
+    OTF2_GlobalDefWriter_WriteMetricClass(writer->definitions, self, 1, &self,
+                                          OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
 
 void otf2_define_names(struct otf2_writer *writer)
 {
     const struct excerpt *excerpt = writer->excerpt;
     OTF2_GlobalDefWriter *out = writer->definitions;
-    OTF2_StringRef nothing = string(writer, "");
-    OTF2_GlobalDefWriter_WriteParadigm(out, OTF2_PARADIGM_MPI, string(writer, "MPI"),
+    OTF2_GlobalDefWriter_WriteParadigm(out, OTF2_PARADIGM_MPI, otf2_string(writer, "MPI"),
                                        OTF2_PARADIGM_CLASS_PROCESS);
     for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
         const struct attribute_info *attribute = &attribute_table[i];
-        OTF2_StringRef name = string(writer, attribute->name);
-        OTF2_GlobalDefWriter_WriteAttribute(out, i, name, string(writer, attribute->description),
-                                            attribute->type);
+        OTF2_StringRef name = otf2_string(writer, attribute->name);
+        OTF2_GlobalDefWriter_WriteAttribute(
+            out, i, name, otf2_string(writer, attribute->description), attribute->type);
     }
     for (uint32_t i = 0; i < excerpt->names.count; i++)
         define_region(writer, i);
     for (uint32_t i = 0; i < excerpt->places.count; i++)
         OTF2_GlobalDefWriter_WriteSourceCodeLocation(
-            out, i, string(writer, excerpt->places.items[i].file), excerpt->places.items[i].line);
-    for (uint32_t i = 0; i < excerpt->counters.count; i++) {
-        OTF2_GlobalDefWriter_WriteMetricMember(
-            out, i, string(writer, excerpt->counters.items[i].text), nothing, OTF2_METRIC_TYPE_USER,
-            OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, nothing);
-        OTF2_GlobalDefWriter_WriteMetricClass(out, i, 1, &i, OTF2_METRIC_ASYNCHRONOUS,
-                                              OTF2_RECORDER_KIND_CPU);
-    }
+            out, i, otf2_string(writer, excerpt->places.items[i].file),
+            excerpt->places.items[i].line);
+    for (uint32_t i = 0; i < excerpt->counters.count; i++)
+        otf2_define_metric(writer, i, excerpt->counters.items[i].text, "",
+                           OTF2_METRIC_ABSOLUTE_POINT);
     writer->callers = allocate(excerpt->callers.count, sizeof *writer->callers);
     for (uint32_t i = 0; i < excerpt->callers.count; i++)
-        writer->callers[i] = string(writer, excerpt->callers.items[i]);
+        writer->callers[i] = otf2_string(writer, excerpt->callers.items[i]);
     writer->program = string_freed(writer, text_printable(excerpt->trace->job.command));
     for (uint32_t comm = 1; comm < excerpt->trace->comms.count; comm++)
-        if (excerpt->trace->comms.items[comm].kind == COMM_WORLD)
+        if (excerpt->trace->comms.items[comm].kind == COMM_WORLD && excerpt->streams.count)
             otf2_use_comm(writer, comm);
 }
 
@@ -121,7 +128,7 @@ static void define_property(struct otf2_writer *writer, uint32_t group, const ch
                             uint32_t value)
 {
     OTF2_GlobalDefWriter_WriteLocationGroupProperty(writer->definitions, group,
-                                                    string(writer, name), OTF2_TYPE_UINT32,
+                                                    otf2_string(writer, name), OTF2_TYPE_UINT32,
                                                     (OTF2_AttributeValue){.uint32 = value});
 }
 
@@ -130,7 +137,8 @@ static void define_system(struct otf2_writer *writer)
     const struct excerpt *excerpt = writer->excerpt;
     const struct trace *trace = excerpt->trace;
     OTF2_GlobalDefWriter *out = writer->definitions;
-    OTF2_StringRef machine = string(writer, "machine"), node_class = string(writer, "node");
+    OTF2_StringRef machine = otf2_string(writer, "machine"),
+                   node_class = otf2_string(writer, "node");
     OTF2_GlobalDefWriter_WriteSystemTreeNode(
         out, MACHINE_NODE,
         *trace->job.cluster ? string_freed(writer, text_printable(trace->job.cluster)) : machine,
@@ -150,7 +158,8 @@ static void define_system(struct otf2_writer *writer)
             OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(out, node,
                                                            OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
         }
-        char *name = format_text("MPI Rank %s", rank_name(trace, (int32_t)index).text);
+        char *name = format_text("%s %s", process->flags & PROCESS_NO_MPI ? "Process" : "MPI Rank",
+                                 rank_name(trace, (int32_t)index).text);
         OTF2_GlobalDefWriter_WriteLocationGroup(out, group, string_freed(writer, name),
                                                 OTF2_LOCATION_GROUP_TYPE_PROCESS, node,
                                                 OTF2_UNDEFINED_LOCATION_GROUP);
@@ -179,7 +188,7 @@ static OTF2_GroupRef group(struct otf2_writer *writer, OTF2_GroupType type, cons
         key = hash_mix(key, members[i]);
     if (!map_get(&writer->groups, key)) {
         OTF2_GlobalDefWriter_WriteGroup(writer->definitions, (OTF2_GroupRef)writer->groups.count,
-                                        string(writer, ""), type, OTF2_PARADIGM_MPI,
+                                        otf2_string(writer, ""), type, OTF2_PARADIGM_MPI,
                                         OTF2_GROUP_FLAG_NONE, count, members);
         map_put(&writer->groups, key, writer->groups.count + 1);
     }
@@ -230,7 +239,19 @@ static void define_comm(struct otf2_writer *writer, OTF2_CommRef self)
 void otf2_define_processes(struct otf2_writer *writer)
 {
     const struct excerpt *excerpt = writer->excerpt;
+    OTF2_GlobalDefWriter_WriteClockProperties(
+        writer->definitions, NS_PER_SECOND, (uint64_t)(excerpt->begin - excerpt->origin),
+        (uint64_t)(excerpt->end - excerpt->begin),
+        (uint64_t)(excerpt->trace->start_realtime_ns + excerpt->begin));
     define_system(writer);
+    for (size_t i = 0; i < writer->extras.count; i++) {
+        const struct extra_location *extra = &writer->extras.items[i];
+        OTF2_GlobalDefWriter_WriteLocation(writer->definitions, excerpt->streams.count + i,
+                                           extra->name, extra->type, extra->events,
+                                           excerpt->process_index[extra->process]);
+    }
+    if (!excerpt->streams.count)
+        return; /* only sampled, with no MPI */
     uint64_t *locations = allocate(excerpt->processes.count, sizeof *locations);
     for (size_t i = 0; i < excerpt->processes.count; i++)
         locations[i] =
@@ -239,7 +260,7 @@ void otf2_define_processes(struct otf2_writer *writer)
     group(writer, OTF2_GROUP_TYPE_COMM_LOCATIONS, locations, (uint32_t)excerpt->processes.count);
     free(locations);
     if (writer->file_count) {
-        OTF2_StringRef name = string(writer, "MPI-IO");
+        OTF2_StringRef name = otf2_string(writer, "MPI-IO");
         OTF2_GlobalDefWriter_WriteIoParadigm(writer->definitions, MPI_IO_PARADIGM, name, name,
                                              OTF2_IO_PARADIGM_CLASS_PARALLEL,
                                              OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);

@@ -1,4 +1,4 @@
-/* What otf2.c and otf2_definitions.c share. Regions, metrics and source code locations have
+/* What the writers of OTF2 share. Regions, metrics and source code locations have
  * the excerpt's numbers; locations are its streams, and location groups its processes. */
 #pragma once
 
@@ -10,6 +10,14 @@ struct written_comm {
     uint32_t handle; /* its reference as a window or file, if it is one */
 };
 
+/* These are numbered after the streams. */
+struct extra_location {
+    OTF2_StringRef name;
+    OTF2_LocationType type;
+    uint32_t process;
+    uint64_t events;
+};
+
 struct otf2_writer {
     struct excerpt *excerpt;
     OTF2_Archive *archive;
@@ -18,11 +26,21 @@ struct otf2_writer {
     OTF2_StringRef program, *callers;
     uint64_t *event_counts;           /* by location */
     TABLE(struct written_comm) comms; /* those in use; the index is the reference */
+    ARRAY(struct extra_location) extras;
     uint32_t window_count, file_count;
     struct map ranks; /* by the trace's communicator and process: the rank, plus one */
 };
 
-/* Those that events refer to. */
+/* Defines it if it is new. */
+OTF2_StringRef otf2_string(struct otf2_writer *writer, const char *text);
+
+void otf2_define_metric(struct otf2_writer *writer, OTF2_MetricRef self, const char *name,
+                        const char *unit, OTF2_MetricMode mode);
+
+/* Widens the excerpt's `begin` and `end` to cover them. */
+void otf2_write_sampled(struct otf2_writer *writer);
+
+/* The definitions that events refer to. */
 void otf2_define_names(struct otf2_writer *writer);
 
 /* Those that follow from the events. */
