@@ -71,7 +71,7 @@ function eztraceFolder(cwd) {
 export function traceBytes({ folder, cwd }) {
   const top = folder ?? eztraceFolder(cwd);
   const names = fs.readdirSync(top, { recursive: true });
-  const parts = names.filter((name) => !/^(report|summary)\./.test(name));
+  const parts = names.filter((name) => !/^(report|summary|analysis)\./.test(name));
   const files = parts.map((name) => fs.statSync(path.join(top, name))).filter((s) => s.isFile());
   return sum(files.map((file) => file.size));
 }
