@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "trace/reader.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -50,6 +51,21 @@ char *run_itac(const char *const *arguments, int *status)
     return (char *)printed.items;
 }
 
+/* `itac finish` leaves such a note for each further format that it could not write. */
+static void say_what_was_not_written(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (!strstr(entry->d_name, "-not-written.txt"))
+            continue;
+        char *line = format_text("itac: a conversion failed; see %s/%s\n", folder, entry->d_name);
+        say_at_end(line);
+        free(line);
+    }
+    if (listing)
+        closedir(listing);
+}
+
 static void write_report(const char *folder)
 {
     run_folder_tidy(&node.names, folder);
@@ -63,6 +79,7 @@ static void write_report(const char *folder)
         free(line);
         line = format_text("itac: the report could not be written; try: itac report %s\n", folder);
     }
+    say_what_was_not_written(folder);
     say_at_end(line);
     free(line);
     char path[PATH_MAX];

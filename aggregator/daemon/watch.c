@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -32,10 +33,26 @@ static void note_death(struct traced_process *process)
         arena_ring_doorbell(node.header);
 }
 
+/* Which rank died first is told by when we wake, and on a busy node a thread that asks for short
+ * time slices wakes sooner (Linux 6.12). */
+static void ask_for_quick_wakeups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline, period;
+    } attributes = {
+        .size = sizeof attributes, .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = 100000};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *await_death(void *watched)
 {
     struct traced_process *process = watched;
     struct flock lock = chunk_lock(process->chunk);
+    ask_for_quick_wakeups();
     if (TEMP_FAILURE_RETRY(fcntl(node.arena, F_OFD_SETLKW, &lock)) == 0)
         note_death(process);
     return NULL;
