@@ -347,9 +347,9 @@ test('for real runs, the charts and the totals agree', async () => {
       const { matrix } = await server.ask('traffic', whole);
       assert.equal(sum(matrix.map((tally) => tally[1])), summary.messages.count, name);
       const { counters } = await server.ask('counters', whole);
-      const [least, , most] = counters.find((counter) => counter.name.startsWith('memory'))
-        .values[0];
-      assert.ok(least > 1e5 && most < 1e10, `${name}: memory from ${least} to ${most}`);
+      const charted = counters.map((counter) => counter.name.split(' ')[0]);
+      for (const measured of (summary.counters ?? []).filter(({ total }) => total > 0))
+        assert.ok(charted.includes(measured.name.split(' ')[0]), `${name}: ${measured.name}`);
     } finally {
       await server.stop();
     }
