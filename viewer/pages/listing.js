@@ -25,10 +25,7 @@ export function listingPage({ traces, incomplete, given }) {
     { title: 'Run time', value: (trace) => (trace.job?.seconds ?? NaN) * 1e9, format: duration },
     { title: 'Written', value: (trace) => trace.modified, format: date },
   ];
-  const filled = columns.filter(({ text, value }) =>
-    traces.some((trace) => text?.(trace) || value?.(trace)),
-  );
-  const table = sortedTable({ title: 'Written', falling: true }, traces, filled);
+  const table = sortedTable({ title: 'Written', falling: true }, traces, columns);
   return make(
     'div',
     'listing',

@@ -74,9 +74,13 @@ export function plainTable(items, columns) {
   );
 }
 
-/** @template Item @param {Order} order @param {Item[]} items @param {Column<Item>[]} columns */
+/** Empty columns are left out. @template Item @param {Order} order @param {Item[]} items @param {Column<Item>[]} columns */
 export function sortedTable(order, items, columns) {
   const table = make('table');
+  columns = columns.filter(
+    ({ text, value }) =>
+      (!text && !value) || items.some((item) => text?.(item) || Number.isFinite(value?.(item))),
+  );
   /** @param {Column<Item>} column */
   const title = (column) => {
     if (!column.value && !column.text) return column.title;

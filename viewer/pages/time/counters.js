@@ -11,6 +11,9 @@ import { axisOf, clipped, columnAt, GUTTER, navigable } from './axis.js';
 const LANE = 56;
 const PREFIXES = ['', ' k', ' M', ' G', ' T', ' P'];
 
+/** @param {Counters['counters'][0]} counter */
+const isZero = ({ values }) => !values.some((value) => value?.some(Boolean));
+
 /** With enough digits to tell the ends of the range apart. @param {number} value @param {number} range */
 function tickLabel(value, range) {
   const size = Math.abs(value);
@@ -63,7 +66,7 @@ export function counterCharts(pane) {
   const feed = new Feed(
     'counters',
     () => {
-      feed.answer?.counters.sort((a, b) => a.name.localeCompare(b.name));
+      feed.answer?.counters.sort((a, b) => +isZero(a) - +isZero(b) || a.name.localeCompare(b.name));
       surface.element.style.height = `${Math.max(1, feed.answer?.counters.length ?? 0) * LANE}px`;
       surface.redraw();
     },
