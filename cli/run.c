@@ -130,6 +130,9 @@ static int host_command(char **command, struct variables *variables, const char 
     int timeout_ms = (int)(settings->finish_timeout_ns / NS_PER_MS);
     if (status == -1)
         return command_error("cannot start %s: %m", command[0]);
+    /* Our own lines must not change the status, if nobody reads them or there is no room. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     host_task_ended(&host, -1, status);
     host_finish(&host, &launch, timeout_ms, say);
     bool found_errors = run_finish_unreported(&launch, timeout_ms, say);

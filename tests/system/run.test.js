@@ -46,6 +46,9 @@ test('itac run ends as its command does', async () => {
   assert.equal(await ending('--', './absent'), 127);
   assert.equal(await ending('--mode', 'tarce', '--', 'true'), 2);
   assert.equal(await ending('--'), 2);
+  const untilUnread = `sh -c 'trap "" PIPE; while echo; do :; done; exit 7'`;
+  const piped = `set -o pipefail; ${itac} run -- ${untilUnread} 2>&1 | true`;
+  assert.equal((await run(['bash', '-c', piped], options)).status, 7);
   assert.deepEqual(traceFolders(options.cwd), []);
 });
 
