@@ -55,8 +55,8 @@ typedef const struct timespec *deadline;
 
 #define ALL(X)                                                                                     \
     LOCKS(X)                                                                                       \
-    TRIES(X) CONDITIONS(X) X(sem_wait) X(sem_timedwait) X(pthread_barrier_wait) X(pthread_join)    \
-        X(syscall)
+    TRIES(X)                                                                                       \
+    CONDITIONS(X) X(sem_wait) X(sem_timedwait) X(pthread_barrier_wait) X(pthread_join) X(syscall)
 
 #define DECLARE_NEXT(name, ...) static __typeof__(name) *next_##name;
 ALL(DECLARE_NEXT)

@@ -44,7 +44,8 @@ size_t code_frames(struct report *report, struct code_address address,
         return 1;
     size_t count =
         symbols_frames(report->symbols, address.module, address.build_id, address.offset, frames);
-    for (; count > 1 && is_system_header((*frames)->file); count--)
+    bool is_system = module_kind(address.module) == CODE_SYSTEM;
+    for (; count > 1 && (is_system || is_system_header((*frames)->file)); count--)
         ++*frames;
     return count;
 }

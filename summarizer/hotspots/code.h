@@ -11,7 +11,7 @@ extern const char *const code_kind_names[CODE_KINDS]; /* "Your code and its libr
 
 enum code_kind module_kind(const char *path);
 
-/* As symbols_frames, less what was inlined from system headers into the innermost other frame. */
+/* As symbols_frames, less the innermost ones that were inlined from the system's own source. */
 size_t code_frames(struct report *report, struct code_address address,
                    const struct location **frames);
 

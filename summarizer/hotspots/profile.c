@@ -51,6 +51,12 @@ static uint32_t descend(struct profile *profile, uint32_t node, struct code_addr
         node = profile->tree.nodes.items[node].parent;
         above = node_kind(profile, node);
     }
+    const struct call_node *caller = &profile->tree.nodes.items[node];
+    if (kind == CODE_MPI &&
+        strcmp(profile->functions.items[caller->function].name, names[kind]) == 0) {
+        node = caller->parent; /* a language binding may come before the call that has a name */
+        above = node_kind(profile, node);
+    }
     if (names[above] && (kind == above || kind == CODE_SYSTEM))
         return node;
     if (names[kind]) {

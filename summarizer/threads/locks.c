@@ -24,16 +24,16 @@ static bool has_holder(const struct lock_total *lock)
     return *lock->holder.module;
 }
 
-static void add_finding(struct report *report, const struct lock_total *lock)
+static void add_finding(struct report *report, const struct lock_total *lock, double threads)
 {
     const char *name = kinds[lock->kind].name;
     struct finding *finding = lock_finding(report, "lock_contention", lock);
-    finding->seconds = lock->sums[SUM_TIME];
+    finding->seconds = lock->sums[SUM_TIME] / threads;
     finding->title =
         format_text("Threads queue for a %s in %.100s", name, location_text(lock->waiter).text);
     finding->text = format_text("Threads found this %s taken %s, and waited %s in all.", name,
                                 show_counted(round(lock->sums[SUM_COUNT]), "time").text,
-                                show_seconds(finding->seconds).text);
+                                show_seconds(lock->sums[SUM_TIME]).text);
     finding->advice =
         format_text("%s", "Hold it only while shared data changes, or give each thread "
                           "data of its own and combine the results afterwards.");
@@ -54,7 +54,17 @@ static json_t *summary_lock(const struct report *report, const struct lock_total
                      summary_ranks(report->trace, lock->processes.items, lock->processes.count));
 }
 
-struct lock_totals report_add_locks(struct report *report)
+/* How many threads of a rank have work to do, on average. */
+static double active_threads(const struct thread_usage *usage, const struct lock_list *locks)
+{
+    double active = usage->cpu + usage->queued;
+    ARRAY_EACH (lock, *locks)
+        if (kinds[lock->kind].is_contention)
+            active += lock->sums[SUM_TIME] - lock->sums[SUM_SPIN];
+    return fmax(ratio(active, usage->report->mpi_seconds + usage->report->useful_seconds), 1);
+}
+
+struct lock_totals report_add_locks(const struct thread_usage *usage)
 {
     static const struct column columns[] = {{"Kind", COLUMN_TEXT, 0},
                                             {"Waits at", COLUMN_TEXT, 0},
@@ -65,6 +75,7 @@ struct lock_totals report_add_locks(struct report *report)
                                             {"Wait", COLUMN_SECONDS, COLUMN_BAR},
                                             {"Spin", COLUMN_SECONDS, 0},
                                             {0}};
+    struct report *report = usage->report;
     struct lock_totals totals = {0};
     if (!(report->trace->job.modes & MODE_LOCKS))
         return totals;
@@ -88,7 +99,7 @@ struct lock_totals report_add_locks(struct report *report)
         totals.spin_seconds += lock->kind == LOCK_CRITICAL ? 0 : lock->sums[SUM_SPIN];
         if (kinds[lock->kind].is_contention && module_kind(lock->waiter.module) != CODE_RUNTIME &&
             report_is_notable(report, lock->sums[SUM_TIME]) && findings++ < FINDING_LIMIT) {
-            add_finding(report, lock);
+            add_finding(report, lock, active_threads(usage, &locks));
             totals.contended_seconds += lock->sums[SUM_TIME];
         }
     }

@@ -21,16 +21,16 @@ static double threads_of(const struct lock_total *region)
 static void add_imbalance(struct report *report, const struct lock_total *region)
 {
     struct finding *finding = lock_finding(report, "openmp_imbalance", region);
-    finding->seconds = imbalance_of(region);
-    finding->gain_seconds = finding->seconds / threads_of(region) / (double)region->processes.count;
+    finding->seconds = imbalance_of(region) / threads_of(region);
+    finding->gain_seconds = finding->seconds / (double)region->processes.count;
     finding->title =
         format_text("Threads wait for each other in %.100s", location_text(region->waiter).text);
     finding->text =
         format_text("This parallel region ran %s. Its threads spent %s of their time, %s, "
                     "starting up or at its barriers.",
                     show_counted(round(region->sums[SUM_COUNT]), "time").text,
-                    show_share(finding->seconds / region->sums[SUM_TEAM]).text,
-                    show_seconds(finding->seconds).text);
+                    show_share(imbalance_of(region) / region->sums[SUM_TEAM]).text,
+                    show_seconds(imbalance_of(region)).text);
     finding->advice =
         format_text("%s", "Share its work evenly, as with schedule(dynamic), or, if each "
                           "run of it is short, move the region further out.");
@@ -45,7 +45,7 @@ static double add_serial(struct report *report, const struct lock_total *largest
         return 0;
     struct finding *finding = lock_finding(report, "openmp_serial", largest);
     finding->worst_process = -1;
-    finding->seconds = idle;
+    finding->seconds = idle / threads_of(largest);
     finding->title =
         format_text("%s of the run is outside OpenMP's regions", show_share(serial / elapsed).text);
     finding->text = format_text("For %s, outside both MPI and any parallel region, one thread "
@@ -56,7 +56,7 @@ static double add_serial(struct report *report, const struct lock_total *largest
     return idle;
 }
 
-double report_add_openmp(struct report *report)
+double report_add_openmp(struct report *report, bool lacks_cores)
 {
     static const struct column columns[] = {{"Region", COLUMN_TEXT, 0},
                                             {"Runs", COLUMN_COUNT, 0},
@@ -92,13 +92,13 @@ double report_add_openmp(struct report *report)
                                                   "threads", summary_number(threads_of(region)),
                                                   "seconds", summary_number(region->sums[SUM_TIME]),
                                                   "imbalance_seconds", summary_number(imbalance)));
-        if (share >= IMBALANCED_SHARE && report_is_notable(report, imbalance) &&
+        if (!lacks_cores && share >= IMBALANCED_SHARE && report_is_notable(report, imbalance) &&
             findings++ < FINDING_LIMIT) {
             add_imbalance(report, region);
             explained += imbalance;
         }
     }
-    explained += add_serial(report, regions.items, serial, elapsed);
+    explained += lacks_cores ? 0 : add_serial(report, regions.items, serial, elapsed);
     json_object_set_new(report->summary, "openmp",
                         json_pack("{so so so}", "parallel_seconds", summary_number(parallel),
                                   "serial_seconds", summary_number(serial), "regions", list));

@@ -19,6 +19,7 @@ typedef ARRAY(struct group) groups;
 struct fault {
     struct process_list ranks;
     double seconds, worst_seconds;
+    double cost; /* as time of ranks, not of threads or cores */
     struct group worst;
 };
 
@@ -60,6 +61,8 @@ static void blame(struct fault *fault, const struct group *group, double seconds
     ARRAY_EACH (rank, group->ranks)
         *ARRAY_ADD(fault->ranks) = *rank;
     fault->seconds += seconds;
+    fault->cost +=
+        seconds * (double)group->ranks.count / MAX(MAX(group->busy_threads, group->cores), 1);
     if (seconds > fault->worst_seconds) {
         fault->worst_seconds = seconds;
         fault->worst = *group;
@@ -69,13 +72,14 @@ static void blame(struct fault *fault, const struct group *group, double seconds
 /* NULL if it is too small to mention. */
 static struct finding *finding_of(struct report *report, const char *kind, struct fault *fault)
 {
-    if (!fault->ranks.count || !report_is_notable(report, fault->seconds)) {
+    if (!fault->ranks.count || !report_is_notable(report, fault->cost) ||
+        report->ending == ENDING_FAILED || report->ending == ENDING_DEADLOCK) {
         ARRAY_FREE(fault->ranks);
         return NULL;
     }
     struct finding *finding = report_add_finding(report, kind);
     finding->processes = fault->ranks;
-    finding->seconds = fault->seconds;
+    finding->seconds = fault->cost;
     return finding;
 }
 
@@ -150,7 +154,7 @@ static void find_shared_cores(const struct thread_usage *usage)
     free_groups(&all);
 }
 
-static void find_idle_cores(const struct thread_usage *usage, double explained_seconds)
+void usage_find_idle_cores(const struct thread_usage *usage, double explained_seconds)
 {
     struct report *report = usage->report;
     struct fault fault = {0};
@@ -164,7 +168,7 @@ static void find_idle_cores(const struct thread_usage *usage, double explained_s
             idle >= IDLE_SHARE * offered)
             blame(&fault, group, idle);
     }
-    fault.seconds -= explained_seconds;
+    fault.cost *= 1 - ratio(explained_seconds, fault.seconds);
     struct finding *finding = finding_of(report, "idle_cores", &fault);
     if (finding) {
         const struct group *worst = &fault.worst;
@@ -183,11 +187,10 @@ static void find_idle_cores(const struct thread_usage *usage, double explained_s
     free_groups(&all);
 }
 
-void usage_add_findings(const struct thread_usage *usage, double explained_seconds)
+bool usage_find_crowding(const struct thread_usage *usage)
 {
-    if (usage->report->ending == ENDING_FAILED || usage->report->ending == ENDING_DEADLOCK)
-        return;
+    size_t before = usage->report->findings.count;
     find_crowded_ranks(usage);
     find_shared_cores(usage);
-    find_idle_cores(usage, explained_seconds);
+    return usage->report->findings.count > before;
 }

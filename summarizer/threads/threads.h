@@ -1,4 +1,5 @@
-/* Threads, locks, OpenMP and counters in the report. Times are seconds, summed over threads. */
+/* Threads, locks, OpenMP and counters in the report. Times are seconds, summed over threads; but a
+ * finding's cost is divided by a rank's threads, to be comparable with MPI's. */
 #pragma once
 
 #include "summarizer/hotspots/code.h"
@@ -47,17 +48,21 @@ void usage_load(struct thread_usage *usage, struct report *report);
 void usage_free(struct thread_usage *usage);
 void usage_add_section(const struct thread_usage *usage, double spin_seconds);
 
+/* Adds findings for threads that lack cores, and says whether there were any. */
+bool usage_find_crowding(const struct thread_usage *usage);
+
 /* `explained_seconds` of idleness have findings of their own. */
-void usage_add_findings(const struct thread_usage *usage, double explained_seconds);
+void usage_find_idle_cores(const struct thread_usage *usage, double explained_seconds);
 
 struct lock_totals {
     double contended_seconds; /* in findings */
     double spin_seconds;      /* outside the runtimes, whose spinning the samples show */
 };
-struct lock_totals report_add_locks(struct report *report);
+struct lock_totals report_add_locks(const struct thread_usage *usage);
 
-/* Returns the seconds of its findings. */
-double report_add_openmp(struct report *report);
+/* Returns the seconds that its findings explain. Threads that lack cores wait for each other
+ * whatever the code does, so then there are none. */
+double report_add_openmp(struct report *report, bool lacks_cores);
 
 void report_add_counters(struct report *report);
 

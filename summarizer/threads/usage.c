@@ -85,6 +85,12 @@ static void add_block(const struct usage_block *block, void *context)
         add_reading(loading, block, reading);
 }
 
+static int by_rank(const void *a, const void *b)
+{
+    const struct thread_total *x = a, *y = b;
+    return COMPARE(x->process, y->process) ?: COMPARE(x->id, y->id);
+}
+
 void usage_load(struct thread_usage *usage, struct report *report)
 {
     size_t count = report->trace->processes.count;
@@ -93,6 +99,7 @@ void usage_load(struct thread_usage *usage, struct report *report)
     struct loading loading = {.usage = usage, .refused_process = -1};
     usage_visit(report->trace, add_block, &loading);
     map_free(&loading.thread_of_id);
+    ARRAY_SORT(usage->threads, by_rank);
     ARRAY_EACH (thread, usage->threads) {
         struct process_usage *process = &usage->processes[thread->process];
         usage->life += thread->life;

@@ -58,13 +58,13 @@ describe('locks', { concurrency: 3 }, () => {
     const mended = await sample('locks', [await plain(source, '-DMENDED')]);
     assert.equal(mended.stdout, slow.stdout);
     const line = fs.readFileSync(source, 'utf8').split('\n').indexOf('#ifndef MENDED') + 2;
-    const { locations, seconds } = findingOf(slow.summary, 'lock_contention');
+    const { locations } = findingOf(slow.summary, 'lock_contention');
     assert.deepEqual(
       locations.map((place) => place.line),
       [line, line],
     );
     const left = mended.summary.locks.find((lock) => lock.kind === 'mutex')?.seconds ?? 0;
-    assert.ok(left < seconds / 2);
+    assert.ok(left < lockAt(slow.summary, 'mutex', line).seconds / 2);
     const { stdout } = await run([itac, 'compare', slow.folder, mended.folder]);
     assert.match(stdout, /^mutex .*needless_mutex/m);
   });
