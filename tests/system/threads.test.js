@@ -4,9 +4,9 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { describe, test } from 'node:test';
-import { compile, itac, mpirun, run } from '../support/index.js';
+import { compile, itac, mpirun, run, startCluster } from '../support/index.js';
 import { build, root } from '../support/paths.js';
-import { assertClose, sample } from '../support/self_timing.js';
+import { assertClose, sample, told } from '../support/self_timing.js';
 
 const plain = (source, ...flags) => compile(source, { mpi: null, flags: ['-O2', ...flags] });
 const findingOf = (summary, kind) => summary.findings.find((finding) => finding.kind === kind);
@@ -138,4 +138,16 @@ describe('threads and counters', () => {
     assert.equal(total('no-such-event'), null);
     assert.match(report, /no-such-event +not measured/);
   });
+});
+
+test('under srun, as an ordinary user, dynamic and static programs are sampled', async (context) => {
+  const cluster = await startCluster({ nodes: 1 });
+  context.after(cluster.stop);
+  for (const flags of [[], ['-static']]) {
+    const program = await plain('hot_functions.c', ...flags);
+    const { summary, stdout } = await cluster.trace(['--itac-trace=hotspots,locks', '-n1', program]);
+    const worker = summary.hotspots.find((entry) => entry.function === 'worker');
+    assertClose(worker.seconds, told(stdout).worker.seconds, 'worker');
+    assert.equal(summary.job.ending, 'completed');
+  }
 });

@@ -43,7 +43,7 @@ void sampler_watch(int fd, struct sampled_thread *thread)
 static int64_t reading_interval(int64_t now)
 {
     if (sampling_is_detailed())
-        return MIN(MAX((now - began) / 500, 25 * NS_PER_MS), NS_PER_SECOND / 2);
+        return MIN(MAX((now - began) / 500, 40 * NS_PER_MS), NS_PER_SECOND / 2);
     return MIN(MAX((now - began) / 20, 100 * NS_PER_MS), NS_PER_SECOND);
 }
 
