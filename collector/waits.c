@@ -37,6 +37,16 @@ static struct lock_chunk *shared_table(void)
     return table;
 }
 
+void waits_await_sampler(void)
+{
+    enum { NAPS = 40 };
+    struct lock_chunk *table = shared_table();
+    for (int nap = 0; table && !table->watched && nap < NAPS; nap++) {
+        arena_ring_doorbell(process.arena);
+        futex_wait(&table->watched, 0, NS_PER_SECOND / NAPS);
+    }
+}
+
 /* Two threads may both add an entry for one key. Readers add those up. */
 static struct lock_entry *find_entry(struct lock_chunk *table, enum lock_kind kind,
                                      struct callers waiter, uint64_t holder)

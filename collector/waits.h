@@ -24,6 +24,9 @@ struct wait_recorder {
     void (*leave_region)(const void *code, enum lock_kind kind, const uint64_t sums[LOCK_SUMS]);
 };
 
+/* Inside libVT.so: returns once the process is being sampled, or after a second. */
+void waits_await_sampler(void);
+
 /* Looked up by name, so that those libraries do no harm without a collector. */
 #define WAIT_RECORDER_NAME "itac_wait_recorder"
 extern EXPORTED const struct wait_recorder itac_wait_recorder;

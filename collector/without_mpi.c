@@ -1,5 +1,6 @@
 /* In the modes hotspots and locks, a program with no MPI is traced from its start. */
 #include "collector/recorder.h"
+#include "collector/waits.h"
 #include "config/settings.h"
 #include "config/values.h"
 
@@ -48,7 +49,7 @@ __attribute__((constructor)) static void start_without_mpi(void)
     unsigned modes = 0;
     int saved_errno = errno;
     if (text && parse_modes(text, &modes, NULL) && (modes & (MODE_HOTSPOTS | MODE_LOCKS)) &&
-        !dl_iterate_phdr(is_mpi, NULL) && !is_go_between())
-        recorder_start();
+        !dl_iterate_phdr(is_mpi, NULL) && !is_go_between() && recorder_start())
+        waits_await_sampler();
     errno = saved_errno;
 }

@@ -81,6 +81,7 @@ struct open_wait {
 
 struct lock_chunk {
     struct chunk_header header;
+    _Atomic uint32_t watched; /* a futex: the sampler is at work on this process */
     _Atomic uint32_t entry_count, open_limit;
     _Atomic uint16_t entry_of_key[2 * LOCK_ENTRIES];
     struct lock_entry entries[LOCK_ENTRIES];

@@ -2,6 +2,21 @@
 #include "summarizer/hotspots/profile.h"
 #include "summarizer/threads/threads.h"
 
+/* A thread's first sample comes only after a whole period. */
+static void check_coverage(const struct thread_usage *usage, const struct profile *profile)
+{
+    enum { PERIODS = 5 };
+    double period = profile->period_ns ? seconds_of(profile->period_ns) : 0.01, missed = usage->cpu;
+    ARRAY_EACH (thread, usage->threads)
+        missed -= thread->cpu > PERIODS * period ? thread->cpu : 0;
+    if (!usage->refusal && usage->threads.count > PERIODS * usage->report->selected_count &&
+        missed > 0.2 * usage->cpu && missed > 0.1 * (double)usage->report->selected_count)
+        report_add_caveat(usage->report,
+                          "%s of the CPU time went to threads too short-lived to be sampled well, "
+                          "so the hotspots lack much of it.",
+                          show_share(missed / usage->cpu).text);
+}
+
 static void add_sampled(struct report *report)
 {
     if (report->silent)
@@ -10,6 +25,7 @@ static void add_sampled(struct report *report)
     struct thread_usage usage;
     profile_load(&profile, report);
     usage_load(&usage, report);
+    check_coverage(&usage, &profile);
     bool lacks_cores = usage_find_crowding(&usage);
     struct lock_totals locks = report_add_locks(&usage);
     double explained = locks.contended_seconds + report_add_openmp(report, lacks_cores);

@@ -8,7 +8,7 @@ struct sums {
 };
 
 struct lock_watch {
-    const struct lock_chunk *shared;
+    struct lock_chunk *shared;
     ARRAY(struct sums) noted, current;
     int64_t read_at;
     struct module_list modules;
@@ -18,13 +18,15 @@ struct lock_watch {
 void locks_open(struct target *target, uint32_t chunk)
 {
     void *shared = target->locks ? MAP_FAILED
-                                 : mmap(NULL, sizeof(struct lock_chunk), PROT_READ, MAP_SHARED,
-                                        node.arena, chunk_offset(chunk));
+                                 : mmap(NULL, sizeof(struct lock_chunk), PROT_READ | PROT_WRITE,
+                                        MAP_SHARED, node.arena, chunk_offset(chunk));
     if (shared == MAP_FAILED)
         return;
     target->locks = allocate(1, sizeof *target->locks);
     target->locks->shared = shared;
     target->locks->read_at = target->usage.read_at ?: target->started;
+    target->locks->shared->watched = 1;
+    futex_wake(&target->locks->shared->watched);
 }
 
 /* So a thread that never gets its lock is counted too. */
@@ -108,7 +110,7 @@ void locks_close(struct target *target)
     struct lock_watch *watch = target->locks;
     if (!watch)
         return;
-    munmap((void *)watch->shared, sizeof *watch->shared);
+    munmap(watch->shared, sizeof *watch->shared);
     ARRAY_FREE(watch->noted);
     ARRAY_FREE(watch->current);
     free(watch);

@@ -61,8 +61,7 @@ static void start_target(const struct traced_process *process)
     }
     space_read(&target->space); /* first, since opening an event can take longer than it lives */
     target->counters = counters_open(target->pid);
-    threads_find(target);
-    threads_read(target, clock_ns(CLOCK_MONOTONIC));
+    threads_start(target);
     space_read(&target->space);
     node_counters = node_counters ?: counters_open(0);
     next_reading = MIN(next_reading, target->started + reading_interval(target->started));
@@ -165,7 +164,7 @@ static bool await_events(void)
     int64_t wait = MIN(next_reading, next_search) - clock_ns(CLOCK_MONOTONIC);
     int count = epoll_wait(watched, events, COUNT_OF(events),
                            (int)MIN(MAX(wait / NS_PER_MS + 1, 0), INT_MAX));
-    bool asked = false;
+    bool asked = false, overrun = false;
     for (int i = 0; i < count; i++) {
         struct sampled_thread *thread = events[i].data.ptr;
         asked |= !thread;
@@ -173,11 +172,14 @@ static bool await_events(void)
             continue;
         threads_take_notices(thread->target);
         samples_take(thread);
+        overrun |= !thread->target->usage.allowance;
         if (events[i].events & EPOLLHUP) {
             thread_end(thread);
             adopted_release();
         }
     }
+    if (overrun) /* so that not every new thread has to wake us */
+        sleep_ns(2 * NS_PER_MS);
     return asked;
 }
 

@@ -20,7 +20,7 @@ struct sampled_thread {
     cpu_set_t cores;
     int64_t first_seen, last_seen;
     uint64_t first_cpu, cpu, queued; /* ns, when first and last read */
-    uint64_t final_cpu;
+    uint64_t counted_cpu;
 };
 
 struct sample {
@@ -60,6 +60,7 @@ struct target {
     struct {
         clockid_t clock;
         int64_t read_at, cpu;
+        uint32_t allowance; /* new threads that may yet be watched from their birth */
         struct readings readings;
     } usage;
 
@@ -90,7 +91,7 @@ char *proc_read(int fd, char *text, size_t size);
 int proc_open(pid_t pid, const char *name);
 
 /* threads.c */
-void threads_find(struct target *target);
+void threads_start(struct target *target);
 void threads_take_notices(struct target *target);
 void thread_end(struct sampled_thread *thread);
 bool threads_read(struct target *target, int64_t now); /* whether any has run */

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-enum { DESCRIPTORS_KEPT_FREE = 256 };
+/* Watching a thread slows its start, so a program that starts them by the thousand gets a limit. */
+enum { DESCRIPTORS_KEPT_FREE = 256, MOST_ALLOWANCE = 1024, ALLOWANCE_A_SECOND = 200 };
 
 /* Descriptors are given out lowest first, and the trace's own files must still find some. */
 static bool leaves_descriptors(int fd)
@@ -75,6 +76,7 @@ static void add_thread(struct target *target, pid_t id, bool is_new)
     struct sampled_thread *thread = allocate(1, sizeof *thread);
     *thread = (struct sampled_thread){.target = target, .id = id};
     thread->schedule = open_own_file(thread, "schedstat");
+
     if (thread->schedule < 0 ? errno == EMFILE : !leaves_descriptors(thread->schedule)) {
         note_refusal(target, EMFILE);
         close(thread->schedule);
@@ -101,15 +103,22 @@ static void add_thread(struct target *target, pid_t id, bool is_new)
     }
 }
 
-void threads_find(struct target *target)
+static void threads_find(struct target *target, bool are_new)
 {
     DIR *folder = fdopendir(proc_open(target->pid, "task"));
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_name[0] != '.')
-            add_thread(target, (pid_t)strtol(entry->d_name, NULL, 10), target->usage.read_at);
+            add_thread(target, (pid_t)strtol(entry->d_name, NULL, 10), are_new);
     closedir(folder);
+}
+
+void threads_start(struct target *target)
+{
+    target->usage.allowance = MOST_ALLOWANCE;
+    threads_read(target, clock_ns(CLOCK_MONOTONIC));
+    threads_find(target, false);
 }
 
 static void take_notice(const struct perf_event_header *record, void *context)
@@ -128,13 +137,14 @@ static void take_notice(const struct perf_event_header *record, void *context)
         const struct {
             pid_t pid, parent, thread;
         } *child = (const void *)(record + 1);
-        if (child->pid == target->pid) {
+        if (child->pid == target->pid && target->usage.allowance) {
+            target->usage.allowance--;
             add_thread(target, child->thread, true);
-            threads_find(target); /* it may have started others before we listened */
+            threads_find(target, true); /* it may have started others before we listened */
         }
     } else if (record->type == PERF_RECORD_LOST) {
         space_read(&target->space);
-        threads_find(target);
+        threads_find(target, true);
     }
 }
 
@@ -144,19 +154,34 @@ void threads_take_notices(struct target *target)
         probe_drain(&target->threads.items[i]->notices, take_notice, target);
 }
 
+/* The event's own count of CPU time outlasts the thread, unlike its files. */
+static bool read_count(struct sampled_thread *thread)
+{
+    uint64_t counted;
+    if (!thread->samples.page || read(thread->samples.fd, &counted, sizeof counted) <= 0)
+        return false;
+    thread->counted_cpu = thread->first_cpu + counted;
+    return true;
+}
+
 void thread_end(struct sampled_thread *thread)
 {
     if (thread->ended)
         return;
     samples_take(thread);
-    uint64_t counted; /* outlasts the thread, unlike its files */
-    if (thread->samples.page && read(thread->samples.fd, &counted, sizeof counted) > 0)
-        thread->final_cpu = thread->first_cpu + counted;
-    thread->last_seen = clock_ns(CLOCK_MONOTONIC);
+    read_count(thread);
+    if (thread->notices.page) /* otherwise it may have been gone for long */
+        thread->last_seen = clock_ns(CLOCK_MONOTONIC);
     thread->ended = true;
     probe_close(&thread->samples);
     probe_close(&thread->notices);
     close(thread->schedule);
+}
+
+/* For a kernel that is built without schedstat. The thread's end then comes as a notice. */
+static bool counts_instead(struct sampled_thread *thread)
+{
+    return thread->schedule < 0 && read_count(thread);
 }
 
 /* Appends what the threads have done since they were last read, and returns their CPU time. */
@@ -166,11 +191,11 @@ static int64_t read_each(struct target *target, int64_t now, struct buffer *item
     for (size_t i = 0; i < target->threads.count; i++) {
         struct sampled_thread *thread = target->threads.items[i];
         uint64_t cpu = thread->cpu, queued = thread->queued;
-        if (!thread->ended && read_schedule(thread))
+        if (!thread->ended && (read_schedule(thread) || counts_instead(thread)))
             thread->last_seen = now;
         else
             thread_end(thread);
-        thread->cpu = MAX(thread->cpu, thread->final_cpu);
+        thread->cpu = MAX(thread->cpu, thread->counted_cpu);
         if (thread->cpu == cpu && thread->queued == queued)
             continue;
         if (!thread->ended)
@@ -190,8 +215,12 @@ bool threads_read(struct target *target, int64_t now)
     bool lives = !target->process->dead && clock_gettime(target->usage.clock, &clock) == 0;
     int64_t cpu = lives ? clock.tv_sec * NS_PER_SECOND + clock.tv_nsec : 0;
     bool has_run = !lives || cpu != target->usage.cpu;
-    if (lives && has_run && (!sample_period_ns() || target->refusal.text[0]))
-        threads_find(target);
+    bool misses_births =
+        !sample_period_ns() || target->refusal.text[0] || target->usage.allowance < MOST_ALLOWANCE;
+    if (target->usage.read_at && lives && has_run && misses_births)
+        threads_find(target, true);
+    int64_t earned = (now - target->usage.read_at) / (NS_PER_SECOND / ALLOWANCE_A_SECOND);
+    target->usage.allowance = (uint32_t)MIN(target->usage.allowance + earned, MOST_ALLOWANCE);
     struct buffer items = {0};
     size_t count = 0;
     int64_t of_threads = has_run ? read_each(target, now, &items, &count) : 0;
