@@ -323,6 +323,7 @@ __attribute__((noinline)) static void approach_rare_call(struct replay *replay, 
     bool is_poll = event->kind == EVENT_POLLS;
     strand->call_end = MAX(MAX(event->begin, event->end), strand->now.time);
     strand->waiting_share = 1;
+    strand->calls_mpi |= strand->facts.role != ROLE_USER;
     if (strand->polling.site && is_poll)
         return;
     if (strand->polling.site && strand->facts.pattern == PATTERN_TEST) {

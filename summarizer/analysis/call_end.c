@@ -295,7 +295,7 @@ void strand_end_rare_call(struct replay *replay, struct strand *strand)
                 strand->call_end);
     strand->now.after = strand->now.site;
     strand->waiting_share = 1;
-    if (!strand->is_counted || !span_holds(strand->span, strand->now.time))
+    if (!strand->is_counted || !strand->calls_mpi || !span_holds(strand->span, strand->now.time))
         return;
     int64_t bin = (strand->now.time - plan->span.begin) >> plan->bin_shift;
     int64_t bin_end = plan->span.begin + ((bin + 1) << plan->bin_shift);

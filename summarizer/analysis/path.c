@@ -79,7 +79,7 @@ void path_follow_back(struct replay *replay, int64_t end)
     for (struct strand *strand = replay->strands; strand < replay->strands + replay->stream_count;
          strand++) {
         int64_t reached = MIN(strand->now.time, strand->span.end);
-        if (strand->now.origin != NO_STREAM && reached > baton.priority)
+        if (strand->calls_mpi && strand->now.origin != NO_STREAM && reached > baton.priority)
             baton = (struct baton){reached, strand->now.origin, below};
     }
     while ((baton = pass_baton(replay, baton)).stream != NO_STREAM)

@@ -82,7 +82,7 @@ static void book_strand(struct replay *replay, struct strand *strand, int64_t en
                          replay->plan->trace->streams.items[strand->now.stream].process);
     ledger->counts.events += lookahead_passed(&strand->ahead);
     struct time_span span = span_clip(strand->span, strand->span.begin, end);
-    if (!span_length(span))
+    if (!span_length(span) || !strand->calls_mpi)
         return;
     int64_t overshoot = span_length(span_clip(strand->span, end, strand->now.time));
     ledger->counts.ideal_end = MAX(ledger->counts.ideal_end, strand->now.ideal - overshoot);

@@ -107,6 +107,7 @@ struct strand {
     int64_t plain_until;
     struct activity_bin *bin;
     bool is_plain;
+    bool calls_mpi; /* a stream of counters or regions alone holds no rank up */
     int64_t next_sample_time;
     struct time_span span; /* its part of what counts */
     bool is_counted, is_in_call, is_done;

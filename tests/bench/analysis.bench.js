@@ -44,12 +44,14 @@ async function againstReading() {
   let worst = 0;
   for (const [name, argv] of Object.entries(programs)) {
     const [ours, theirs] = [await runPair('trace', argv), await runPair('eztrace', argv)];
-    const [anchor] = fs.readdirSync(theirs.cwd, { recursive: true }).filter((file) => /\.otf2$/.test(file));
+    const files = fs.readdirSync(theirs.cwd, { recursive: true });
+    const anchor = files.find((file) => file.endsWith('.otf2'));
     const calls = sum(ours.summary.functions.map((entry) => entry.calls));
     const analysing = await fastest(report(ours.folder));
     const reading = await fastest(['otf2-print', '--silent', `${theirs.cwd}/${anchor}`]);
     const [perCall, ratio] = [(analysing * 1e9) / calls, analysing / reading];
-    printRow(name, calls, analysing.toFixed(3), perCall.toFixed(0), reading.toFixed(3), ratio.toFixed(2));
+    const [own, peer] = [analysing.toFixed(3), reading.toFixed(3)];
+    printRow(name, calls, own, perCall.toFixed(0), peer, ratio.toFixed(2));
     worst = Math.max(worst, ratio);
     [ours, theirs].forEach(discard);
   }
@@ -80,7 +82,8 @@ async function predictedGain() {
     after.push((await runPair('trace', [heat, '--balanced'])).summary.job.seconds);
   }
   const gained = median(before) - median(after);
-  console.log(`Mending the example: ${median(predicted).toFixed(3)} s predicted, ${gained.toFixed(3)} s gained.`);
+  const [foreseen, found] = [median(predicted).toFixed(3), gained.toFixed(3)];
+  console.log(`Mending the example: ${foreseen} s predicted, ${found} s gained.`);
   printTarget('Their difference', 100 * Math.abs(median(predicted) / gained - 1), 10, '%');
 }
 

@@ -135,7 +135,8 @@ static void collectives(void)
 
     int counts[RANKS] = {1, 1, 1}, places[RANKS] = {0, 1, 2};
     delay(0);
-    TIMED(MPI_Alltoallv(data, counts, places, MPI_BYTE, sum, counts, places, MPI_BYTE, MPI_COMM_WORLD));
+    TIMED(MPI_Alltoallv(data, counts, places, MPI_BYTE, sum, counts, places, MPI_BYTE,
+                        MPI_COMM_WORLD));
     tell("vector all-to-all", "n_to_n", 0, 6);
 
     delay(1);

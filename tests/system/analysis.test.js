@@ -47,6 +47,10 @@ function assertChainStartsAtRankZero({ stdout, summary }) {
   assertNear(serialisation * transfer, communication, 1e-9, 'the product');
 }
 
+async function traceChain(...options) {
+  return trace(await compile('waits.c'), { ranks: 3, args: ['chain'], options });
+}
+
 describe('waits', { concurrency: 2 }, () => {
   for (const mpi of MPIS) {
     test(`are as the program timed them, with ${mpi}`, async () => {
@@ -55,12 +59,11 @@ describe('waits', { concurrency: 2 }, () => {
   }
 
   test('in a chain are charged to its start', async () => {
-    assertChainStartsAtRankZero(await trace(await compile('waits.c'), { ranks: 3, args: ['chain'] }));
+    assertChainStartsAtRankZero(await traceChain());
   });
 
   test('that a filter hides are not measured, and nothing is mispaired', async () => {
-    const options = ['--filter=-MPI_Recv'];
-    const { summary } = await trace(await compile('waits.c'), { ranks: 3, args: ['chain'], options });
+    const { summary } = await traceChain('--filter=-MPI_Recv');
     assert.equal(summary.waits.late_sender, null);
     assert.equal(summary.efficiency.transfer, null);
     const { matched, unmatched, reversed } = summary.messages;
@@ -109,7 +112,8 @@ describe('on nodes whose clocks are seconds apart', () => {
       assert.doesNotMatch(stderr, /one task does/);
       assert.deepEqual(JSON.parse(stdout), serial, `on ${tasks}`);
     }
-    const { stderr } = await cluster.run(['srun', '--mpi=none', '-n2', ...report, '-o', 'alone.json'], { cwd });
+    const withoutPmi = ['srun', '--mpi=none', '-n2', ...report, '-o', 'alone.json'];
+    const { stderr } = await cluster.run(withoutPmi, { cwd });
     assert.match(stderr, /one task does the whole analysis, because .*--mpi=pmix/);
     assert.deepEqual(JSON.parse(fs.readFileSync(`${cwd}/alone.json`, 'utf8')), serial);
   });

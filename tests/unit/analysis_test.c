@@ -355,6 +355,21 @@ TEST(a_flood_of_short_calls_can_be_the_cause)
     assert_near(result->causes.items->ns, 10 * MS, 10 * US);
 }
 
+TEST(a_stream_without_mpi_calls_is_no_part_of_the_ideal_run)
+{
+    struct model_job model = {.job = {.ranks = 2}, .latency = MS};
+    model_start(&model, FOLDER);
+    model_compute(&model, 0, MS);
+    model_collective(&model, FUNCTION_Barrier, 9, 0);
+    model.job.rank[1].thread = 1;
+    for (uint64_t time = 0; time <= 2 * MS; time += MS)
+        job_call(&model.job, 1, FUNCTION_COUNTER, 1,
+                 (struct record){.begin = time, .end = time, .kind = EVENT_COUNTER});
+    finish_and_analyse(&model);
+    ck_assert_int_eq(result->totals.ideal_ns, MS);
+    ck_assert_int_eq(result->totals.compute_ns, MS);
+}
+
 TEST(an_even_job_has_no_findings)
 {
     struct model_job model = {.job = {.ranks = 8}, .latency = 2 * US};
