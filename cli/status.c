@@ -184,9 +184,8 @@ static int run(int argc, char **argv)
 
 COMMAND(.name = "status", .summary = "Show what each rank of a running job is doing",
         .usage = "[--deadlock] [JOB|TRACE]",
-        .help =
-            "Shows the share of time in MPI so far, and which call each rank is in, for how\n"
-            "long and waiting for whom. JOB is a Slurm job id. With no argument, shows the\n"
-            "running jobs whose traces are in this directory.\n\n"
-            "  --deadlock  print only a deadlock of TRACE, if it has one, and then exit with 3\n",
+        .help = "Shows the share of time in MPI so far, and which call each rank is in, for how\n"
+                "long and waiting for whom. JOB is a Slurm job id. With no argument, shows the\n"
+                "running jobs whose traces are in this directory.\n\n"
+                "  --deadlock  print only a deadlock of TRACE, if any, and then exit with 3\n",
         .run = run)
