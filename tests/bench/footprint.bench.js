@@ -15,14 +15,14 @@ import {
 const load = await compileLoad();
 
 async function rank() {
-  for (const steps of [200_000, 2_000_000]) {
+  for (const steps of [500_000, 5_000_000]) {
     const peak = {};
     for (const tool of ['untraced', 'trace']) {
-      const result = await runPair(tool, [load, 'halo', steps]);
+      const result = await runPair(tool, [load, 'self', steps]);
       peak[tool] = loadFigures(result).peak_kib / 1024;
       discard(result);
     }
-    const what = `Memory added to a rank at ${(5.1 * steps) / 1e6} million calls`;
+    const what = `Memory added to a rank at ${(3 * steps) / 1e6} million calls`;
     printTarget(what, peak.trace - peak.untraced, 4, ' MiB');
   }
 }
@@ -42,7 +42,7 @@ function aggregatorPeakMiB(cwd) {
 }
 
 async function aggregator() {
-  for (const steps of [50_000, 500_000]) {
+  for (const steps of [25_000, 250_000]) {
     const cwd = scratch();
     let peak = 0;
     const watch = setInterval(() => (peak = Math.max(peak, aggregatorPeakMiB(cwd))), 20);
