@@ -3,7 +3,7 @@ BENCH ?= $(patsubst tests/bench/%.bench.js,%,$(sort $(wildcard tests/bench/*.ben
 
 .PHONY: bench
 bench: test-build ## Measure speed, size and memory against EZTrace and other peers
-	@scripts/install-packages scripts/packages/extra-bench.txt
+	@scripts/install-packages scripts/packages/extra-bench.txt scripts/packages/extra-sampling.txt
 	@status=0; for name in $(BENCH); do \
 	    printf '\n== %s\n' "$$name"; \
 	    $(AS_ROOT) env ITAC_TEST_BUILD=$(BUILD) $(if $(ROUNDS),ROUNDS=$(ROUNDS)) \
