@@ -30,8 +30,12 @@ void visit_tail_pieces(const struct query *query, uint32_t index, piece_visitor 
         now = code_end;
     }
     if (in_call && death > now) {
-        struct piece call = {
-            .kind = PIECE_CALL, .begin = now, .end = death, .share = 1, .site = stream->last_site};
+        struct piece call = {.kind = PIECE_CALL,
+                             .begin = now,
+                             .end = death,
+                             .share = 1,
+                             .site = stream->last_site,
+                             .calls = 1};
         visit_owned(query, call, &outside, visit, context);
         now = death;
     }

@@ -311,7 +311,8 @@ describe('threads on several nodes, with a gap and a hang', () => {
       [call.kind, call.site.name, call.end],
       ['unfinished', 'MPI_Recv', server.at(15)],
     );
-    assert.equal(named(await server.ask('profile'), 'MPI_Recv').ns, 70 * 5 * STEP);
+    const { calls, ns } = named(await server.ask('profile'), 'MPI_Recv');
+    assert.deepEqual([calls, ns], [70, 70 * 5 * STEP]);
   });
 });
 
