@@ -38,7 +38,7 @@ bool step_starts_others(spank_t spank)
 static const char *chdir_option(char *const *words, int count)
 {
     const char *value = getenv("SLURM_REMOTE_CWD") ?: getenv("SLURM_WORKING_DIR");
-    for (int i = 1; i < count; i++) {
+    for (int i = 1; i < count && words[i]; i++) {
         const char *word = words[i];
         size_t name = strcspn(word, "=");
         if (strncmp(word, "-D", 2) == 0)
