@@ -1,7 +1,7 @@
 // The whole analysis: against otf2-print, on a billion calls, and against the gain it predicts.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { compile, itac, run, scratch, writeFile } from '../support/index.js';
+import { compile, itac, run, scratch, start, writeFile } from '../support/index.js';
 import { meltInput } from '../support/lammps.js';
 import { build, root } from '../support/paths.js';
 import {
@@ -20,6 +20,19 @@ async function timed(argv) {
   const began = performance.now();
   const result = await run(argv, { timeout: 900_000 });
   return { ...result, seconds: (performance.now() - began) / 1000 };
+}
+
+async function timedWithPeak(argv) {
+  const began = performance.now();
+  const { child, done } = start(argv, { timeout: 900_000 });
+  let peakMiB = 0;
+  const watch = setInterval(() => {
+    if (child.exitCode !== null || child.signalCode) return;
+    const status = fs.readFileSync(`/proc/${child.pid}/status`, 'utf8');
+    peakMiB = Math.max(peakMiB, (status.match(/VmHWM:\s*(\d+)/)?.[1] ?? 0) / 1024);
+  }, 20);
+  const result = await done.finally(() => clearInterval(watch));
+  return { ...result, peakMiB, seconds: (performance.now() - began) / 1000 };
 }
 
 async function fastest(argv) {
@@ -63,12 +76,12 @@ async function billionCalls() {
   const calls = Number(process.env.CALLS ?? 1e9);
   const made = await timed([`${build}/tests/analysis/make_halo_trace`, folder, 64, 4, calls]);
   const truth = JSON.parse(made.stdout);
-  const { stdout, stderr, seconds } = await timed(['time', '-f', '%M', ...report(folder)]);
+  const { stdout, seconds, peakMiB } = await timedWithPeak(report(folder));
   const { messages, waits } = JSON.parse(stdout);
   assert.deepEqual([messages.matched, messages.reversed], [truth.messages, 0]);
   assert.ok(Math.abs(waits.late_sender / truth.late_sender - 1) < 0.03);
   printTarget(`${truth.calls} calls of 64 ranks on 4 nodes`, seconds, calls / 1e7, ' s');
-  printTarget('Memory', Number(stderr.match(/(\d+)\s*$/)[1]) / 1024, 512, ' MiB');
+  printTarget('Memory', peakMiB, 512, ' MiB');
   fs.rmSync(folder, { recursive: true });
 }
 
