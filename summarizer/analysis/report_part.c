@@ -3,9 +3,8 @@
 #include "summarizer/analysis/team.h"
 #include "summarizer/analysis/wording.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
-
-#define STEP_END_BYTES 2e9
 
 enum { SUMMARY_ROWS = 200, SUMMARY_CULPRITS = 64 };
 
@@ -27,12 +26,15 @@ static struct team *join_tasks(struct report *report)
     return team;
 }
 
-/* At the end of a step, the job's own memory limit applies, and it may be small. */
+/* At the end of a step, RLIMIT_DATA is our share of the job's memory. */
 static bool fits_in_memory(struct report *report)
 {
     double needed = (double)analysis_memory(report->trace);
     double limit = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2;
-    if (needed <= (report->options.deadline_ns ? fmin(limit, STEP_END_BYTES) : limit))
+    struct rlimit data;
+    if (!getrlimit(RLIMIT_DATA, &data))
+        limit = fmin(limit, (double)data.rlim_cur);
+    if (needed <= limit)
         return true;
     report->unfinished = true;
     report_add_caveat(report,
