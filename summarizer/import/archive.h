@@ -10,6 +10,7 @@ struct region {
     OTF2_StringRef name, file;
     uint32_t line;
     enum function_id function; /* FUNCTION_UNKNOWN for the tracer's own, which are left out */
+    bool is_user_code;         /* and not a library's, such as write or pthread_mutex_lock */
 };
 
 struct source_place {

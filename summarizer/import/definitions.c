@@ -94,7 +94,8 @@ static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef self, OTF2_StringR
                                    uint32_t last_line)
 {
     struct archive *archive = data;
-    *TABLE_ADD(archive->regions, self) = (struct region){name, file, first_line, FUNCTION_REGION};
+    *TABLE_ADD(archive->regions, self) = (struct region){name, file, first_line, FUNCTION_REGION,
+ paradigm == OTF2_PARADIGM_USER || paradigm == OTF2_PARADIGM_COMPILER};
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -296,6 +297,7 @@ static void name_regions(struct archive *archive)
         if (archive->shortfalls.from_eztrace) {
             archive->program = region->file;
             region->file = OTF2_UNDEFINED_STRING;
+            region->is_user_code = false;
             if (strcmp(name, "Working") == 0 || strcmp(name, "EZTrace finalize") == 0)
                 region->function = FUNCTION_UNKNOWN;
         }

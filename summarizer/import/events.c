@@ -28,7 +28,8 @@ struct import {
     struct thread *thread; /* of the current event... */
     uint64_t now;          /* ...and its time */
     OTF2_LocationRef location;
-    uint64_t first_time, last_time, paused_ns;
+    uint64_t first_time, last_time, last_call_end, paused_ns;
+    bool has_started; /* MPI_Init has returned */
     size_t next_outcome;
     struct map requests; /* by OTF2's id: a struct open_request */
     ARRAY(uint32_t) free_ids;
@@ -136,6 +137,12 @@ static const struct region *current_region(const struct import *import)
     return top ? TABLE_FIND(import->archive->regions, top->region) : NULL;
 }
 
+static bool is_in_mpi(const struct import *import)
+{
+    const struct open_call *top = assembler_top(&import->thread->assembler);
+    return top && top->function != FUNCTION_REGION;
+}
+
 static void set_place(const struct archive *archive, struct site_name *site, uint32_t reference)
 {
     const struct source_place *place = TABLE_FIND(archive->places, reference);
@@ -184,6 +191,8 @@ static OTF2_CallbackCode enter(struct import *import, OTF2_RegionRef reference,
     const struct region *region = TABLE_FIND(archive->regions, reference);
     if (!region || region->function == FUNCTION_UNKNOWN)
         return OTF2_CALLBACK_SUCCESS;
+    if (region->function == FUNCTION_REGION && !region->is_user_code && is_in_mpi(import))
+        return OTF2_CALLBACK_SUCCESS; /* MPI's own work */
     struct open_call call = {
         .region = reference, .function = region->function, .begin = import->now};
     struct site_name site = {FUNCTION_REGION, region->name, region->file, region->line};
@@ -216,9 +225,29 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
     return enter(begin_event(data, location, time), region, NULL, list);
 }
 
+/* The run lies between MPI_Init and MPI_Finalize, and takes in the calls that callbacks make from
+ * within the latter. */
+static void note_leaving(struct import *import, const struct open_call *call)
+{
+    struct process_state *state = &builder_process(import->builder, import->built_process)->state;
+    if ((call->function == FUNCTION_Init || call->function == FUNCTION_Init_thread) && !import->has_started) {
+        import->has_started = true;
+        state->init_begin = call->begin;
+        state->init_end = import->now;
+    } else if (call->function == FUNCTION_Finalize) {
+        state->finalize_begin = MAX(call->begin, import->last_call_end);
+        state->finalize_end = import->now;
+    } else if (call->function != FUNCTION_REGION) {
+        import->last_call_end = import->now;
+    }
+}
+
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
 {
     struct import *import = begin_event(data, location, time);
+    const struct open_call *call = assembler_top(&import->thread->assembler);
+    if (call && call->region == region)
+        note_leaving(import, call);
     assembler_leave(&import->thread->assembler, region, import->now);
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -240,12 +269,6 @@ static OTF2_CallbackCode on_context_leave(EVENT, OTF2_CallingContextRef referenc
     const struct calling_context *context =
         TABLE_FIND(import->archive->calling_contexts, reference);
     return context ? on_leave(location, time, data, list, context->region) : OTF2_CALLBACK_SUCCESS;
-}
-
-static bool is_in_mpi(const struct import *import)
-{
-    const struct open_call *top = assembler_top(&import->thread->assembler);
-    return top && top->function != FUNCTION_REGION;
 }
 
 /* Where the tracer recorded no MPI call around it, the part becomes a call of `function`. */

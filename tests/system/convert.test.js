@@ -118,12 +118,14 @@ test('LAMMPS has the same counts in every format, and the same waits after a rou
     assert.deepEqual(calls, { ...expected, MPI_Init: 2, MPI_Finalize: 2 }, format);
     assert.equal(sum(messages), result.summary.messages.count, format);
   }
-  await assertRoundTrip(result);
+  const again = await assertRoundTrip(result);
+  for (const [name, value] of Object.entries(result.summary.efficiency))
+    assertNear(again.efficiency[name], value, 0.001);
 });
 
 const scenarios = {
   wildcards: 4, matched_probes: 2, persistent: 2, cancelled: 2, handed_over: 2, collectives: 3,
-  nonblocking_collectives: 3, intercommunicators: 5, one_sided: 2, files: 2,
+  nonblocking_collectives: 3, intercommunicators: 5, one_sided: 2, files: 2, call_inside_finalize: 2,
 };
 for (const [name, ranks] of Object.entries(scenarios))
   test(`a round trip through OTF2 keeps ${name}`, async () => {

@@ -78,6 +78,12 @@ test('threads, hosts, callbacks, counters and odd names keep their places', asyn
   assert.match(await dump(archive), /SAMP CPU 0:0 "memory" 3072\n[^]*SENDMSG 1 TAG 0 FROM 1:0 TO 0:1 LEN 16/);
 });
 
+test('what happens inside MPI_Init is no part of the run', async () => {
+  const start = ['0 0 enter MPI_Init', call(0, 100, 200, 'load_plugins'), '0 1000 leave MPI_Init'];
+  const archive = await writeArchive('location n1 0', start, call(0, 1500, 1600, 'MPI_Finalize'));
+  assertMicroseconds((await reportJson(archive)).job.seconds, 500);
+});
+
 test('a loop of failed polls is counted, and waits for the sender', async () => {
   const polls = Array.from({ length: 100 }, (_, i) => call(1, 300 + 10 * i, 310 + 10 * i, 'MPI_Test'));
   const receiver = [call(1, 200, 201, 'MPI_Irecv', 'post 1'), polls, call(1, 1300, 1310, 'MPI_Test', 'irecv 0 0 0 4 1')];
