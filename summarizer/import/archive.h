@@ -145,6 +145,11 @@ struct archive {
     struct shortfalls shortfalls;
 };
 
+/* For the callbacks of events: their first parameters, and adding one to `callbacks`. */
+#define EVENT OTF2_LocationRef location, OTF2_TimeStamp time, void *data, OTF2_AttributeList *list
+#define ON(record, function)                                                                       \
+    OTF2_GlobalEvtReaderCallbacks_Set##record##Callback(callbacks, function)
+
 /* definitions.c */
 bool archive_open(struct archive *archive, const char *anchor, struct failure *why);
 void archive_close(struct archive *archive);
@@ -173,4 +178,4 @@ struct channel *archive_channel(struct archive *archive, uint32_t process,
 void archive_survey(struct archive *archive);
 
 /* events.c */
-void archive_build_process(struct archive *archive, uint32_t process, struct builder *builder);
+void archive_build_process(struct archive *archive, uint32_t index, struct builder *builder);

@@ -94,8 +94,9 @@ static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef self, OTF2_StringR
                                    uint32_t last_line)
 {
     struct archive *archive = data;
-    *TABLE_ADD(archive->regions, self) = (struct region){name, file, first_line, FUNCTION_REGION,
- paradigm == OTF2_PARADIGM_USER || paradigm == OTF2_PARADIGM_COMPILER};
+    *TABLE_ADD(archive->regions, self) =
+        (struct region){name, file, first_line, FUNCTION_REGION,
+                        paradigm == OTF2_PARADIGM_USER || paradigm == OTF2_PARADIGM_COMPILER};
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -220,28 +221,28 @@ static bool read_global_definitions(struct archive *archive)
     if (!reader)
         return false;
     OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
-#define ON(record, function)                                                                       \
+#define ON_DEFINITION(record, function)                                                            \
     OTF2_GlobalDefReaderCallbacks_Set##record##Callback(callbacks, function)
-    ON(ClockProperties, on_clock);
-    ON(String, on_string);
-    ON(Attribute, on_attribute);
-    ON(SystemTreeNode, on_tree_node);
-    ON(SystemTreeNodeDomain, on_domain);
-    ON(LocationGroup, on_location_group);
-    ON(LocationGroupProperty, on_group_property);
-    ON(Location, on_location);
-    ON(Region, on_region);
-    ON(SourceCodeLocation, on_place);
-    ON(CallingContext, on_calling_context);
-    ON(Group, on_group);
-    ON(Comm, on_comm);
-    ON(InterComm, on_intercomm);
-    ON(RmaWin, on_window);
-    ON(IoRegularFile, on_file);
-    ON(IoHandle, on_handle);
-    ON(MetricMember, on_metric_member);
-    ON(MetricClass, on_metric_class);
-    ON(MetricInstance, on_metric_instance);
+    ON_DEFINITION(ClockProperties, on_clock);
+    ON_DEFINITION(String, on_string);
+    ON_DEFINITION(Attribute, on_attribute);
+    ON_DEFINITION(SystemTreeNode, on_tree_node);
+    ON_DEFINITION(SystemTreeNodeDomain, on_domain);
+    ON_DEFINITION(LocationGroup, on_location_group);
+    ON_DEFINITION(LocationGroupProperty, on_group_property);
+    ON_DEFINITION(Location, on_location);
+    ON_DEFINITION(Region, on_region);
+    ON_DEFINITION(SourceCodeLocation, on_place);
+    ON_DEFINITION(CallingContext, on_calling_context);
+    ON_DEFINITION(Group, on_group);
+    ON_DEFINITION(Comm, on_comm);
+    ON_DEFINITION(InterComm, on_intercomm);
+    ON_DEFINITION(RmaWin, on_window);
+    ON_DEFINITION(IoRegularFile, on_file);
+    ON_DEFINITION(IoHandle, on_handle);
+    ON_DEFINITION(MetricMember, on_metric_member);
+    ON_DEFINITION(MetricClass, on_metric_class);
+    ON_DEFINITION(MetricInstance, on_metric_instance);
     OTF2_Reader_RegisterGlobalDefCallbacks(archive->reader, reader, callbacks, archive);
     OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
     uint64_t count;

@@ -101,8 +101,10 @@ static const struct imported *find_or_build(const char *anchor, struct failure *
     struct imported *imported = allocate(1, sizeof *imported);
     *imported =
         (struct imported){.anchor = format_text("%s", anchor), .status = status, .next = imports};
-    if (build(imported, why))
-        return imports = imported;
+    if (build(imported, why)) {
+        imports = imported;
+        return imported;
+    }
     if (imported->folder)
         remove_tree(imported->folder);
     free(imported->folder);

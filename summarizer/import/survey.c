@@ -12,8 +12,6 @@ struct survey {
     struct map posted; /* by request: its place among the process's outcomes, plus one */
 };
 
-#define EVENT OTF2_LocationRef location, OTF2_TimeStamp time, void *data, OTF2_AttributeList *list
-
 static struct archive_process *process_of(const struct survey *survey)
 {
     return &survey->archive->processes.items[survey->process];
@@ -196,8 +194,6 @@ static void compare_collectives(struct archive *archive)
 void archive_survey(struct archive *archive)
 {
     OTF2_GlobalEvtReaderCallbacks *callbacks = OTF2_GlobalEvtReaderCallbacks_New();
-#define ON(record, function)                                                                       \
-    OTF2_GlobalEvtReaderCallbacks_Set##record##Callback(callbacks, function)
     ON(Enter, on_region);
     ON(Leave, on_region);
     ON(CallingContextEnter, on_context);

@@ -18,7 +18,8 @@ async function best(...argv) {
   return Math.min(...times);
 }
 
-const convert = (format) => best(itac, 'convert', folder, '--to', format, '-o', `${output}/${format}/`);
+const convert = (format) =>
+  best(itac, 'convert', folder, '--to', format, '-o', `${output}/${format}/`);
 const archive = `${output}/otf2/traces.otf2`;
 await convert('otf2');
 const peer = await best('otf2-print', '--silent', archive);

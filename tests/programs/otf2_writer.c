@@ -47,8 +47,9 @@ static uint32_t region(const char *name)
     uint32_t known = regions.count, self = intern(&regions, name);
     if (self == known) {
         uint32_t text = string(name);
-        OTF2_GlobalDefWriter_WriteRegion(definitions, self, text, text, text, OTF2_REGION_ROLE_FUNCTION,
-                                         OTF2_PARADIGM_USER, 0, string("solver.c"), 10 + self, 0);
+        OTF2_GlobalDefWriter_WriteRegion(definitions, self, text, text, text,
+                                         OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_USER, 0,
+                                         string("solver.c"), 10 + self, 0);
     }
     return self;
 }
@@ -62,8 +63,9 @@ static void add_location(OTF2_Archive *archive, const char *host, uint32_t rank)
         OTF2_GlobalDefWriter_WriteSystemTreeNode(definitions, node, string(host), string("node"),
                                                  OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     if (rank == rank_count) {
-        OTF2_GlobalDefWriter_WriteLocationGroup(definitions, rank, string("process"), OTF2_LOCATION_GROUP_TYPE_PROCESS,
-                                                node, OTF2_UNDEFINED_LOCATION_GROUP);
+        OTF2_GlobalDefWriter_WriteLocationGroup(definitions, rank, string("process"),
+                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, node,
+                                                OTF2_UNDEFINED_LOCATION_GROUP);
         mains[rank_count++] = self;
         comms[0][comm_sizes[0]++] = rank;
     }
@@ -96,16 +98,19 @@ static void write_event(OTF2_EvtWriter *out, uint64_t tick, const char *record, 
     else if (!strcmp(record, "irecv")) /* as recv, and the request */
         OTF2_EvtWriter_MpiIrecv(out, NULL, tick, n[0], n[1], n[2], n[3], n[4]);
     else if (!strcmp(record, "barrier")) /* communicator */
-        OTF2_EvtWriter_MpiCollectiveEnd(out, NULL, tick, OTF2_COLLECTIVE_OP_BARRIER, n[0], OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
+        OTF2_EvtWriter_MpiCollectiveEnd(out, NULL, tick, OTF2_COLLECTIVE_OP_BARRIER, n[0],
+                                        OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
     else if (!strcmp(record, "start")) /* request */
         OTF2_EvtWriter_NonBlockingCollectiveRequest(out, NULL, tick, n[0]);
     else if (!strcmp(record, "ibarrier")) /* communicator, request */
-        OTF2_EvtWriter_NonBlockingCollectiveComplete(out, NULL, tick, OTF2_COLLECTIVE_OP_BARRIER, n[0],
-                                                     OTF2_COLLECTIVE_ROOT_NONE, 0, 0, n[1]);
+        OTF2_EvtWriter_NonBlockingCollectiveComplete(out, NULL, tick, OTF2_COLLECTIVE_OP_BARRIER,
+                                                     n[0], OTF2_COLLECTIVE_ROOT_NONE, 0, 0, n[1]);
     else if (!strcmp(record, "recording")) /* 0 or 1 */
-        OTF2_EvtWriter_MeasurementOnOff(out, NULL, tick, n[0] ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+        OTF2_EvtWriter_MeasurementOnOff(out, NULL, tick,
+                                        n[0] ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
     else if (!strcmp(record, "metric")) /* KiB */
-        OTF2_EvtWriter_Metric(out, NULL, tick, 0, 1, &(OTF2_Type){OTF2_TYPE_UINT64}, &(OTF2_MetricValue){.unsigned_int = n[0]});
+        OTF2_EvtWriter_Metric(out, NULL, tick, 0, 1, &(OTF2_Type){OTF2_TYPE_UINT64},
+                              &(OTF2_MetricValue){.unsigned_int = n[0]});
     else
         abort();
     last_tick = tick > last_tick ? tick : last_tick;
@@ -114,11 +119,13 @@ static void write_event(OTF2_EvtWriter *out, uint64_t tick, const char *record, 
 static void finish(OTF2_Archive *archive)
 {
     uint32_t name = string("memory");
-    OTF2_GlobalDefWriter_WriteClockProperties(definitions, TICKS_A_MICROSECOND * UINT64_C(1000000), offset,
-                                              last_tick - offset, OTF2_UNDEFINED_TIMESTAMP);
-    OTF2_GlobalDefWriter_WriteMetricMember(definitions, 0, name, name, OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_POINT,
-                                           OTF2_TYPE_UINT64, OTF2_BASE_BINARY, 10, name);
-    OTF2_GlobalDefWriter_WriteMetricClass(definitions, 0, 1, &(uint32_t){0}, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+    OTF2_GlobalDefWriter_WriteClockProperties(definitions, TICKS_A_MICROSECOND * UINT64_C(1000000),
+                                              offset, last_tick - offset, OTF2_UNDEFINED_TIMESTAMP);
+    OTF2_GlobalDefWriter_WriteMetricMember(definitions, 0, name, name, OTF2_METRIC_TYPE_OTHER,
+                                           OTF2_METRIC_ABSOLUTE_POINT, OTF2_TYPE_UINT64,
+                                           OTF2_BASE_BINARY, 10, name);
+    OTF2_GlobalDefWriter_WriteMetricClass(definitions, 0, 1, &(uint32_t){0},
+                                          OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
     for (uint32_t i = 0; i < location_count; i++) {
         uint64_t events;
         OTF2_EvtWriter_GetNumberOfEvents(writers[i], &events);
@@ -126,16 +133,20 @@ static void finish(OTF2_Archive *archive)
         OTF2_GlobalDefWriter_WriteLocation(definitions, (uint64_t)i * SPARSE, string("thread"),
                                            OTF2_LOCATION_TYPE_CPU_THREAD, events, ranks[i]);
     }
-    OTF2_GlobalDefWriter_WriteGroup(definitions, 0, name, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, 0, rank_count, mains);
+    OTF2_GlobalDefWriter_WriteGroup(definitions, 0, name, OTF2_GROUP_TYPE_COMM_LOCATIONS,
+                                    OTF2_PARADIGM_MPI, 0, rank_count, mains);
     for (uint32_t i = 0; i < comm_count; i++) {
-        OTF2_GlobalDefWriter_WriteGroup(definitions, i + 1, name, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, 0, comm_sizes[i], comms[i]);
-        OTF2_GlobalDefWriter_WriteComm(definitions, i, string(i ? "" : "MPI_COMM_WORLD"), i + 1, OTF2_UNDEFINED_COMM, 0);
+        OTF2_GlobalDefWriter_WriteGroup(definitions, i + 1, name, OTF2_GROUP_TYPE_COMM_GROUP,
+                                        OTF2_PARADIGM_MPI, 0, comm_sizes[i], comms[i]);
+        OTF2_GlobalDefWriter_WriteComm(definitions, i, string(i ? "" : "MPI_COMM_WORLD"), i + 1,
+                                       OTF2_UNDEFINED_COMM, 0);
     }
     OTF2_Archive_CloseEvtFiles(archive);
     OTF2_Archive_Close(archive);
 }
 
-static OTF2_FlushType flush(void *data, OTF2_FileType type, OTF2_LocationRef location, void *caller, bool final)
+static OTF2_FlushType flush(void *data, OTF2_FileType type, OTF2_LocationRef location, void *caller,
+                            bool final)
 {
     (void)data, (void)type, (void)location, (void)caller, (void) final;
     return OTF2_FLUSH;
@@ -144,8 +155,9 @@ static OTF2_FlushType flush(void *data, OTF2_FileType type, OTF2_LocationRef loc
 int main(int argc, char **argv)
 {
     static const OTF2_FlushCallbacks flushing = {flush, NULL};
-    OTF2_Archive *archive = OTF2_Archive_Open(argv[argc - 1], "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
-                                              OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    OTF2_Archive *archive =
+        OTF2_Archive_Open(argv[argc - 1], "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                          OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
     OTF2_Archive_SetSerialCollectiveCallbacks(archive);
     OTF2_Archive_OpenEvtFiles(archive);
@@ -157,7 +169,8 @@ int main(int argc, char **argv)
         if (sscanf(line, "location %63s %u", word, &number) == 2) {
             add_location(archive, word, number);
         } else if (sscanf(line, "%u %u %63s %n", &number, &time, word, &used) == 3) {
-            write_event(writers[number], offset + (uint64_t)time * TICKS_A_MICROSECOND, word, line + used);
+            write_event(writers[number], offset + (uint64_t)time * TICKS_A_MICROSECOND, word,
+                        line + used);
         } else if (!strncmp(line, "comm ", strlen("comm "))) {
             comm_sizes[comm_count] = read_numbers(line + strlen("comm "), comms[comm_count]);
             comm_count++;

@@ -37,7 +37,16 @@ export function job(end, ...ranks) {
 
 /** Runs `itac convert`, and adds the path of the file that it names. */
 export async function convert(trace, format, ...options) {
-  const result = await run([itac, 'convert', trace, '--to', format, '-o', `${scratch()}/`, ...options]);
+  const result = await run([
+    itac,
+    'convert',
+    trace,
+    '--to',
+    format,
+    '-o',
+    `${scratch()}/`,
+    ...options,
+  ]);
   return { ...result, file: result.stdout.match(/^Wrote (.*?)(:|\.$)/m)[1] };
 }
 
@@ -69,7 +78,9 @@ export const readers = {
 
   async otf(file) {
     const { stdout } = await run(['otfprint', file]);
-    const names = Object.fromEntries(matches(stdout, /DefFunction: .*function (\d+), name "(.*)"/g));
+    const names = Object.fromEntries(
+      matches(stdout, /DefFunction: .*function (\d+), name "(.*)"/g),
+    );
     const steps = matches(stdout, /(Enter|Leave): function (\d+), process (\d+)/g);
     const [sent, received] = ['Send', 'Receive'].map((record) =>
       tally(matches(stdout, RegExp(`${record}Message: .*length (\\d+)`, 'g')).flat()),
@@ -83,7 +94,13 @@ export const readers = {
   async perfetto(file) {
     const { Handlers, Processor } = await import('@paulirish/trace_engine');
     const { Meta, Samples, NetworkRequests, Renderer, Flows } = Handlers.ModelHandlers;
-    const parser = new Processor.TraceProcessor({ Meta, Samples, NetworkRequests, Renderer, Flows });
+    const parser = new Processor.TraceProcessor({
+      Meta,
+      Samples,
+      NetworkRequests,
+      Renderer,
+      Flows,
+    });
     const events = JSON.parse(fs.readFileSync(file)).traceEvents.sort((a, b) => a.ts - b.ts);
     await parser.parse(events, { isFreshRecording: false, isCPUProfile: true });
     const slices = [...parser.data.Renderer.entryToNode.keys()];
@@ -98,11 +115,14 @@ export const readers = {
     const names = {};
     const pcf = fs.readFileSync(file.replace(/prv$/, 'pcf'), 'utf8');
     for (const [type, values] of matches(pcf, /^9 +(\d+) .*\nVALUES\n((?:.+\n)*)/gm))
-      for (const [value, name] of matches(values, /^(\d+) +(.*)/gm)) names[`${type}:${value}`] = name;
+      for (const [value, name] of matches(values, /^(\d+) +(.*)/gm))
+        names[`${type}:${value}`] = name;
     const [header, ...lines] = fs.readFileSync(file, 'utf8').trimEnd().split('\n');
     const [end, comms] = header.match(/^#Paraver \(.*?\):(\d+)_ns:.*\),(\d+)$/).slice(1);
     const records = lines.slice(comms).map((line) => line.split(':').map(Number));
-    records.forEach(([, , , , , time], i) => assert.ok(time >= (records[i - 1]?.[5] ?? 0) && time <= end));
+    records.forEach(([, , , , , time], i) =>
+      assert.ok(time >= (records[i - 1]?.[5] ?? 0) && time <= end),
+    );
     const entered = records.filter(([kind, ...f]) => kind === 2 && f[6] && names[`${f[5]}:0`]);
     return {
       calls: tally(entered.map((fields) => names[`${fields[6]}:${fields[7]}`])),
@@ -152,15 +172,20 @@ export async function readCube(file) {
   const callees = matches(xml, /<cnode .*calleeId="(\d+)"/g).map(([id]) => regions[id]);
   const locations = xml.match(/<location /g).length;
   const metrics = {};
-  for (const [id, name, type] of matches(xml, /<metric id="(\d+)".*\n.*\n<uniq_name>(.*)<.*\n<dtype>(\w+)/g)) {
+  for (const [id, name, type] of matches(
+    xml,
+    /<metric id="(\d+)".*\n.*\n<uniq_name>(.*)<.*\n<dtype>(\w+)/g,
+  )) {
     const [index, data] = ['index', 'data'].map((part) => fs.readFileSync(`${cwd}/${id}.${part}`));
     const rows = index.readUInt32LE(18);
     assert.equal(data.length, 10 + 8 * rows * locations);
     metrics[name] = {};
     for (let row = 0, at = 10; row < rows; row++) {
-      const sums = (metrics[name][callees[index.readUInt32LE(22 + 4 * row)]] ??= Array(locations).fill(0));
+      const sums = (metrics[name][callees[index.readUInt32LE(22 + 4 * row)]] ??=
+        Array(locations).fill(0));
       for (let location = 0; location < locations; location++, at += 8)
-        sums[location] += type === 'DOUBLE' ? data.readDoubleLE(at) : Number(data.readBigUInt64LE(at));
+        sums[location] +=
+          type === 'DOUBLE' ? data.readDoubleLE(at) : Number(data.readBigUInt64LE(at));
     }
   }
   return metrics;

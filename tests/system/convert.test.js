@@ -1,7 +1,16 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
-import { compile, itac, readResults, run, runLocal, scratch, trace, writeFile } from '../support/index.js';
+import {
+  compile,
+  itac,
+  readResults,
+  run,
+  runLocal,
+  scratch,
+  trace,
+  writeFile,
+} from '../support/index.js';
 import { meltInput } from '../support/lammps.js';
 import { byFunction, compileScenarios } from '../support/mpis.js';
 import { call, convert, job, readCube, readers, writeArchive } from '../support/otf2.js';
@@ -58,7 +67,14 @@ for (const format of Object.keys(readers))
 
     test('an interval keeps open regions, and only messages with both ends', async () => {
       const { calls, messages } = await read(chain, format, '--from=10.115ms', '--until=12.35ms');
-      assert.deepEqual(calls, { [region]: 1, MPI_Barrier: 6, MPI_Send: 5, MPI_Recv: 3, MPI_Irecv: 2, MPI_Wait: 2 });
+      assert.deepEqual(calls, {
+        [region]: 1,
+        MPI_Barrier: 6,
+        MPI_Send: 5,
+        MPI_Recv: 3,
+        MPI_Irecv: 2,
+        MPI_Wait: 2,
+      });
       assert.deepEqual(messages, { 11: 1, 12: 1, 5000: 2 });
     });
 
@@ -71,14 +87,18 @@ for (const format of Object.keys(readers))
 
 test('a Paraver message has the times of both calls, and states fill the time', async () => {
   const { records } = await read(chain, 'paraver');
-  assert.equal(records.find(([kind]) => kind === 3).join(':'), '3:0:1:1:1:1100000:1100000:0:1:2:1:1000000:1120000:1:0');
+  assert.equal(
+    records.find(([kind]) => kind === 3).join(':'),
+    '3:0:1:1:1:1100000:1100000:0:1:2:1:1000000:1120000:1:0',
+  );
   const states = records.filter(([kind, , , task]) => kind === 1 && task === 2);
   states.forEach((state, i) => assert.equal(state[5], states[i - 1]?.[6] ?? 0));
   assert.equal(sum(states.filter((s) => s[7] === 3).map((s) => s[6] - s[5])), 120_000 * STEPS);
 });
 
 test('Cube has calls, times and wait states by function and rank', async () => {
-  const near = (actual, microseconds) => actual.forEach((seconds, i) => assertNear(seconds, microseconds[i] / 1e6, 1e-9));
+  const near = (actual, microseconds) =>
+    actual.forEach((seconds, i) => assertNear(seconds, microseconds[i] / 1e6, 1e-9));
   const cube = await readCube((await convert(chain, 'cube')).file);
   assert.deepEqual(cube.visits.MPI_Send, [STEPS, STEPS, 0]);
   near(cube.mpi.MPI_Recv, [0, 120 * STEPS, 0]);
@@ -86,14 +106,19 @@ test('Cube has calls, times and wait states by function and rank', async () => {
   near(cube.barrier.MPI_Barrier, [20 * STEPS, 10 * STEPS, 0]);
   assertNear(sum(Object.values(cube.time).flat()), (3 * (1000 * (STEPS + 1) + 100)) / 1e6, 1e-9);
 
-  const part = await readCube((await convert(chain, 'cube', '--ranks=1', '--from=0.9ms', '--to=5.9ms')).file);
+  const part = await readCube(
+    (await convert(chain, 'cube', '--ranks=1', '--from=0.9ms', '--to=5.9ms')).file,
+  );
   assert.deepEqual(part.visits.MPI_Recv, [5]);
   near(part.late_sender.MPI_Recv, [500]);
 });
 
 test('chosen ranks keep their numbers in OTF2', async () => {
   const summary = await reportJson((await convert(chain, 'otf2', '--ranks=1,2')).file);
-  assert.deepEqual(summary.ranks.map(({ rank }) => rank), [1, 2]);
+  assert.deepEqual(
+    summary.ranks.map(({ rank }) => rank),
+    [1, 2],
+  );
   assert.deepEqual([summary.completeness.missing_ranks, summary.messages.unmatched], [[0], 0]);
   assertNear(summary.waits.barrier, (10 * STEPS) / 1e6);
 });
@@ -104,7 +129,8 @@ async function assertRoundTrip({ folder, summary }, ...options) {
   const again = await reportJson(file);
   assert.deepEqual(byFunction(again), byFunction(summary));
   assert.deepEqual(again.messages, summary.messages);
-  for (const [kind, seconds] of Object.entries(summary.waits)) assertNear(again.waits[kind], seconds);
+  for (const [kind, seconds] of Object.entries(summary.waits))
+    assertNear(again.waits[kind], seconds);
   return again;
 }
 
@@ -112,7 +138,10 @@ test('LAMMPS has the same counts in every format, and the same waits after a rou
   const args = ['-in', writeFile(scratch(), 'in.melt', meltInput(50)), '-log', 'none'];
   const result = await trace('lmp', { args });
   const expected = byFunction(result.summary);
-  assert.ok(expected.MPI_Send > 300 && result.summary.waits.late_sender + result.summary.waits.late_receiver > 0);
+  assert.ok(
+    expected.MPI_Send > 300 &&
+      result.summary.waits.late_sender + result.summary.waits.late_receiver > 0,
+  );
   for (const format of Object.keys(readers)) {
     const { calls, messages } = await read(result.folder, format);
     assert.deepEqual(calls, { ...expected, MPI_Init: 2, MPI_Finalize: 2 }, format);
@@ -124,14 +153,24 @@ test('LAMMPS has the same counts in every format, and the same waits after a rou
 });
 
 const scenarios = {
-  wildcards: 4, matched_probes: 2, persistent: 2, cancelled: 2, handed_over: 2, collectives: 3,
-  nonblocking_collectives: 3, intercommunicators: 5, one_sided: 2, files: 2, call_inside_finalize: 2,
+  wildcards: 4,
+  matched_probes: 2,
+  persistent: 2,
+  cancelled: 2,
+  handed_over: 2,
+  collectives: 3,
+  nonblocking_collectives: 3,
+  intercommunicators: 5,
+  one_sided: 2,
+  files: 2,
+  call_inside_finalize: 2,
 };
 for (const [name, ranks] of Object.entries(scenarios))
   test(`a round trip through OTF2 keeps ${name}`, async () => {
     const result = await trace(await compileScenarios('openmpi'), { ranks, args: [name] });
     const again = await assertRoundTrip(result);
-    const lines = ({ sites }) => sites.map(({ name: called, file, line }) => `${called} ${file}:${line}`).sort();
+    const lines = ({ sites }) =>
+      sites.map(({ name: called, file, line }) => `${called} ${file}:${line}`).sort();
     assert.deepEqual(lines(again), lines(result.summary));
   });
 
@@ -162,9 +201,12 @@ test('a job writes other formats by itself, and a profile only Cube', async () =
 
 test('OTF2 has the samples, lock waits and CPU use of a program with no MPI', async () => {
   const program = await compile('convert_threads.c', { mpi: null });
-  const { folder, summary } = readResults(await runLocal([itac, 'run', '--mode=hotspots,locks', '--', program]));
+  const { folder, summary } = readResults(
+    await runLocal([itac, 'run', '--mode=hotspots,locks', '--', program]),
+  );
   const { text } = await readers.otf2((await convert(folder, 'otf2')).file);
-  const values = (name) => [...text.matchAll(RegExp(`"${name}" <\\d+>; DOUBLE; ([^)]+)`, 'g'))].map(([, value]) => +value);
+  const values = (name) =>
+    [...text.matchAll(RegExp(`"${name}" <\\d+>; DOUBLE; ([^)]+)`, 'g'))].map(([, value]) => +value);
   const mutexes = summary.locks.filter(({ kind }) => kind === 'mutex');
   assert.ok(mutexes.length > 0 && values('CPU use').length > 0);
   assertNear(sum(values('Mutex wait')), sum(mutexes.map(({ seconds }) => seconds)), 0.01);
@@ -185,7 +227,17 @@ for (const format of [...Object.keys(readers), 'cube'])
   test(`a failed write of ${format} says so and leaves nothing`, async () => {
     const source = syntheticJob({ steps: 2000 });
     const output = scratch();
-    const command = ['prlimit', '--fsize=2000', itac, 'convert', await source, '--to', format, '-o', output];
+    const command = [
+      'prlimit',
+      '--fsize=2000',
+      itac,
+      'convert',
+      await source,
+      '--to',
+      format,
+      '-o',
+      output,
+    ];
     const { status, stderr } = await run(command, { check: false });
     assert.equal(status, 1, stderr);
     assert.match(stderr, /cannot write .*large/i);

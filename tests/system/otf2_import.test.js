@@ -2,7 +2,17 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { compile, itac, mpirun, run, runLocal, scratch, stage, start, waitFor } from '../support/index.js';
+import {
+  compile,
+  itac,
+  mpirun,
+  run,
+  runLocal,
+  scratch,
+  stage,
+  start,
+  waitFor,
+} from '../support/index.js';
 import { byFunction } from '../support/mpis.js';
 import { call, convert, job, readers, writeArchive } from '../support/otf2.js';
 import { assertNear, reportJson } from '../support/synthetic.js';
@@ -22,7 +32,10 @@ test('calls, messages and waits come through, by the anchor or its folder', asyn
   for (const trace of [folder, `${folder}/traces.otf2`]) {
     const summary = await reportJson(trace);
     assert.deepEqual([summary.job.ranks, summary.job.nodes, caveats(summary)], [2, 1, '']);
-    assert.deepEqual([summary.messages.count, summary.messages.bytes, summary.messages.unmatched], [1, 64, 0]);
+    assert.deepEqual(
+      [summary.messages.count, summary.messages.bytes, summary.messages.unmatched],
+      [1, 64, 0],
+    );
     assertMicroseconds(summary.job.seconds, 1900);
     assertMicroseconds(byFunction(summary, 'seconds').MPI_Recv, 1020);
     assertMicroseconds(summary.waits.late_sender, 1000);
@@ -71,11 +84,24 @@ test('threads, hosts, callbacks, counters and odd names keep their places', asyn
     ['1 0 enter main', '1 450 recv 0 0 0 16', '1 700 leave main'],
   );
   const summary = await reportJson(archive);
-  assert.deepEqual(summary.ranks.map((rank) => rank.node), ['n1', 'n2']);
-  assert.deepEqual(byFunction(summary), { main: 2, my_op: 1, left_open: 1, MPI_Allreduce: 1, MPI_Send: 1, MPI_Recv: 1 });
+  assert.deepEqual(
+    summary.ranks.map((rank) => rank.node),
+    ['n1', 'n2'],
+  );
+  assert.deepEqual(byFunction(summary), {
+    main: 2,
+    my_op: 1,
+    left_open: 1,
+    MPI_Allreduce: 1,
+    MPI_Send: 1,
+    MPI_Recv: 1,
+  });
   assertMicroseconds(byFunction(summary, 'seconds').MPI_Allreduce, 200);
   assert.equal(summary.messages.unmatched, 0);
-  assert.match(await dump(archive), /SAMP CPU 0:0 "memory" 3072\n[^]*SENDMSG 1 TAG 0 FROM 1:0 TO 0:1 LEN 16/);
+  assert.match(
+    await dump(archive),
+    /SAMP CPU 0:0 "memory" 3072\n[^]*SENDMSG 1 TAG 0 FROM 1:0 TO 0:1 LEN 16/,
+  );
 });
 
 test('what happens inside MPI_Init is no part of the run', async () => {
@@ -85,8 +111,14 @@ test('what happens inside MPI_Init is no part of the run', async () => {
 });
 
 test('a loop of failed polls is counted, and waits for the sender', async () => {
-  const polls = Array.from({ length: 100 }, (_, i) => call(1, 300 + 10 * i, 310 + 10 * i, 'MPI_Test'));
-  const receiver = [call(1, 200, 201, 'MPI_Irecv', 'post 1'), polls, call(1, 1300, 1310, 'MPI_Test', 'irecv 0 0 0 4 1')];
+  const polls = Array.from({ length: 100 }, (_, i) =>
+    call(1, 300 + 10 * i, 310 + 10 * i, 'MPI_Test'),
+  );
+  const receiver = [
+    call(1, 200, 201, 'MPI_Irecv', 'post 1'),
+    polls,
+    call(1, 1300, 1310, 'MPI_Test', 'irecv 0 0 0 4 1'),
+  ];
   const sender = call(0, 1300, 1301, 'MPI_Send', 'send 1 0 0 4');
   const summary = await reportJson(await writeArchive(job(2000, sender, receiver)));
   assert.equal(byFunction(summary).MPI_Test, 101);
@@ -94,7 +126,11 @@ test('a loop of failed polls is counted, and waits for the sender', async () => 
 });
 
 test('a send lost in a pause leaves its channel unpaired, not mispaired', async () => {
-  const sender = ['0 200 recording 0', '0 400 recording 1', call(0, 1500, 1501, 'MPI_Send', 'send 1 0 0 2')];
+  const sender = [
+    '0 200 recording 0',
+    '0 400 recording 1',
+    call(0, 1500, 1501, 'MPI_Send', 'send 1 0 0 2'),
+  ];
   const receiver = [
     call(1, 200, 310, 'MPI_Recv', 'recv 0 0 0 1'),
     call(1, 1600, 1601, 'MPI_Recv', 'recv 0 0 0 2'),
@@ -107,24 +143,44 @@ test('a send lost in a pause leaves its channel unpaired, not mispaired', async 
 test("EZTrace's archives give what it recorded, and say what it did not", async () => {
   const program = await compile('../bench/mpi_load.c');
   const eztrace = async (...args) => {
-    const { cwd } = await runLocal([...mpirun('openmpi', 2), 'eztrace', '-t', 'openmpi', program, ...args]);
+    const { cwd } = await runLocal([
+      ...mpirun('openmpi', 2),
+      'eztrace',
+      '-t',
+      'openmpi',
+      program,
+      ...args,
+    ]);
     return `${cwd}/mpi_load_trace/eztrace_log.otf2`;
   };
   const pingpong = await eztrace('pingpong', 50);
   const { messages, functions } = await reportJson(pingpong);
-  assert.deepEqual([messages.count, messages.bytes, messages.unmatched, messages.reversed], [100, 800, 0, 0]);
-  assert.deepEqual(functions.filter(({ name }) => !name.startsWith('MPI_')), []);
-  assert.deepEqual((await readers.otf2((await convert(pingpong, 'otf2')).file)).messages, { 8: 100 });
+  assert.deepEqual(
+    [messages.count, messages.bytes, messages.unmatched, messages.reversed],
+    [100, 800, 0, 0],
+  );
+  assert.deepEqual(
+    functions.filter(({ name }) => !name.startsWith('MPI_')),
+    [],
+  );
+  assert.deepEqual((await readers.otf2((await convert(pingpong, 'otf2')).file)).messages, {
+    8: 100,
+  });
 
   const halo = await reportJson(await eztrace('halo', 50));
-  assert.deepEqual([byFunction(halo).MPI_Irecv, halo.messages.count, halo.waits.late_sender], [200, 200, null]);
+  assert.deepEqual(
+    [byFunction(halo).MPI_Irecv, halo.messages.count, halo.waits.late_sender],
+    [200, 200, null],
+  );
   assert.match(caveats(halo), /For 200 non-blocking receives/);
 });
 
 test('a damaged archive is named, and what is left of it is read', async () => {
   const folder = await writeArchive(lateSender);
   const failure = async () => {
-    const { status, stderr } = await run([itac, 'report', `${folder}/traces.otf2`], { check: false });
+    const { status, stderr } = await run([itac, 'report', `${folder}/traces.otf2`], {
+      check: false,
+    });
     assert.equal(status, 1);
     assert.equal(stderr.split('\n').length, 2, stderr);
     return stderr;
@@ -142,7 +198,9 @@ test('a damaged archive is named, and what is left of it is read', async () => {
 });
 
 test('a long file that is cut short is read once, up to the cut', async () => {
-  const calls = Array.from({ length: 40_000 }, (_, i) => call(0, 200 + 2 * i, 201 + 2 * i, 'MPI_Comm_rank'));
+  const calls = Array.from({ length: 40_000 }, (_, i) =>
+    call(0, 200 + 2 * i, 201 + 2 * i, 'MPI_Comm_rank'),
+  );
   const folder = await writeArchive(job(90_000, calls));
   const file = `${folder}/traces/0.evt`;
   const whole = fs.statSync(file).size;
@@ -162,7 +220,9 @@ test('the temporary folder is private, and goes even after SIGKILL', async () =>
   assert.deepEqual(fs.readdirSync(archive).sort(), ['traces', 'traces.def', 'traces.otf2']);
 
   const viewer = start([`${stage}/bin/traceanalyzer`, archive], { env });
-  const name = await waitFor(() => fs.readdirSync(env.TMPDIR).find((each) => each.startsWith('itac-otf2')));
+  const name = await waitFor(() =>
+    fs.readdirSync(env.TMPDIR).find((each) => each.startsWith('itac-otf2')),
+  );
   await waitFor(() => fs.readdirSync(`${env.TMPDIR}/${name}`).length);
   assert.equal(fs.statSync(`${env.TMPDIR}/${name}`).mode & 0o777, 0o700);
   process.kill(-viewer.child.pid, 'SIGKILL');

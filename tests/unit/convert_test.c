@@ -1,4 +1,5 @@
-/* The walk and the pairing, on random traces of two ranks whose messages the test keeps a list of. */
+/* The walk and the pairing, on random traces of two ranks whose messages the test keeps a list of.
+ */
 #include "summarizer/convert/pairing.h"
 #include "tests/support/unit.h"
 #include "trace/builder.h"
@@ -24,7 +25,8 @@ static void write_trace(uint64_t *seed)
     struct builder *builder = builder_create(&options, NULL);
     for (uint32_t rank = 0; rank < 2; rank++) {
         builder_add_stream(builder, builder_add_process(builder, (int32_t)rank, 2));
-        enum function_id functions[] = {FUNCTION_Init, FUNCTION_REGION, FUNCTION_Send, FUNCTION_Wait, FUNCTION_Test};
+        enum function_id functions[] = {FUNCTION_Init, FUNCTION_REGION, FUNCTION_Send,
+                                        FUNCTION_Wait, FUNCTION_Test};
         for (size_t i = 0; i < COUNT_OF(functions); i++)
             builder_add_site(builder, rank, functions[i], "solve", NULL, 0);
         append(builder, rank, 0, (struct record){.site = INIT});
@@ -34,8 +36,13 @@ static void write_trace(uint64_t *seed)
     uint32_t numbers[TAGS] = {0};
     for (uint32_t i = 0; i < MESSAGES; i++) {
         int32_t tag = (int32_t)random_below(seed, TAGS);
-        messages[i] = (struct record){.site = SEND, .kind = EVENT_SEND, .comm = WORLD_COMM_ID, .peer = 1,
-                                      .tag = tag, .number = ++numbers[tag], .bytes = i};
+        messages[i] = (struct record){.site = SEND,
+                                      .kind = EVENT_SEND,
+                                      .comm = WORLD_COMM_ID,
+                                      .peer = 1,
+                                      .tag = tag,
+                                      .number = ++numbers[tag],
+                                      .bytes = i};
         ends[i].sent = random_below(seed, 10) ? STEP_NS * (i + 1) : 0;
         if (ends[i].sent)
             append(builder, 0, ends[i].sent, messages[i]);
@@ -62,7 +69,8 @@ static void write_trace(uint64_t *seed)
         if (ends[receive.bytes].received)
             append(builder, 1, time, receive);
         append(builder, 1, time + 100,
-               (struct record){.end = 800, .site = TEST, .kind = EVENT_POLLS, .number = POLLS, .bytes = 300});
+               (struct record){
+                   .end = 800, .site = TEST, .kind = EVENT_POLLS, .number = POLLS, .bytes = 300});
     }
     ck_assert(builder_finish(builder, NULL));
 }
@@ -122,7 +130,8 @@ TEST_ROUNDS(pairs_are_the_messages_with_both_ends_inside, 40)
     for (int i = 0; i < MESSAGES; i++) {
         uint64_t pair = seen.pairs[i][0];
         ck_assert_uint_eq(pair, seen.pairs[i][1]);
-        ck_assert_int_eq(pair != 0, is_inside(&excerpt, ends[i].sent) && is_inside(&excerpt, ends[i].received));
+        ck_assert_int_eq(pair != 0, is_inside(&excerpt, ends[i].sent) &&
+                                        is_inside(&excerpt, ends[i].received));
         ck_assert(pair <= pairing_totals(pairing).messages && !(pair && taken[pair]));
         taken[pair] = true;
         whole += pair != 0;

@@ -207,7 +207,7 @@ static uint32_t unwind_distance(const struct sampled *sampled, OTF2_CallingConte
 {
     const struct context *all = sampled->contexts.items;
     uint32_t distance = 1;
-    while (now != last && now != OTF2_UNDEFINED_CALLING_CONTEXT) {
+    while (all && now != last && now != OTF2_UNDEFINED_CALLING_CONTEXT) {
         if (last != OTF2_UNDEFINED_CALLING_CONTEXT && all[last].depth > all[now].depth) {
             last = all[last].parent;
         } else {
