@@ -191,9 +191,8 @@ static OTF2_CallingContextRef context_below(struct sampled *sampled, OTF2_Callin
                                                      otf2_string(writer, frame->file), frame->line);
     uint64_t key = hash_mix(hash_mix(0, key_of(region, place)), parent);
     if (!TABLE_FIND(sampled->contexts, key)) {
-        uint32_t depth = parent == OTF2_UNDEFINED_CALLING_CONTEXT
-                             ? 1
-                             : sampled->contexts.items[parent].depth + 1;
+        uint32_t depth =
+            parent < sampled->contexts.count ? sampled->contexts.items[parent].depth + 1 : 1;
         OTF2_GlobalDefWriter_WriteCallingContext(
             writer->definitions, (uint32_t)sampled->contexts.count, region, place, parent);
         *TABLE_ADD(sampled->contexts, key) = (struct context){parent, depth};
@@ -207,7 +206,7 @@ static uint32_t unwind_distance(const struct sampled *sampled, OTF2_CallingConte
 {
     const struct context *all = sampled->contexts.items;
     uint32_t distance = 1;
-    while (all && now != last && now != OTF2_UNDEFINED_CALLING_CONTEXT) {
+    while (now != last && now != OTF2_UNDEFINED_CALLING_CONTEXT) {
         if (last != OTF2_UNDEFINED_CALLING_CONTEXT && all[last].depth > all[now].depth) {
             last = all[last].parent;
         } else {
