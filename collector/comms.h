@@ -72,9 +72,16 @@ void comm_unbind(struct comm *comm);
 
 void comm_destroy(struct comm *comm);
 
+/* The world is never freed, so threads need not contend for its count of users. */
+ALWAYS_INLINE void comm_hold(struct comm *comm)
+{
+    if (comm->id != WORLD_COMM_ID)
+        shared_add(&comm->users, 1);
+}
+
 ALWAYS_INLINE void comm_release(struct comm *comm)
 {
-    if (UNLIKELY(shared_add(&comm->users, -1) == 0))
+    if (comm->id != WORLD_COMM_ID && UNLIKELY(shared_add(&comm->users, -1) == 0))
         comm_destroy(comm);
 }
 

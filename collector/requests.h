@@ -16,8 +16,9 @@ struct request {
     uint8_t kind; /* EVENT_SEND, EVENT_RECV_POST, EVENT_COLLECTIVE, or EVENT_CALL for others */
     bool persistent;
     bool active;
-    bool is_exchange; /* from MPI_Isendrecv */
-    bool complete;    /* and kept only until its number is known */
+    bool is_exchange;      /* from MPI_Isendrecv */
+    bool complete;         /* and kept only until its number is known */
+    bool numbered_at_once; /* when posted: so no other thread touches it, unless one cancels */
     uint32_t comm_id;
     struct comm *comm;      /* held, if it is a receive or persistent */
     struct receive receive; /* peer, tag and number serve the other kinds too */

@@ -90,6 +90,7 @@ ALWAYS_INLINE void receive_start(struct call *call, struct request *request, int
     request->receive.tag = tag;
     lock(&comm->lock);
     receive_post(&comm->channels, &request->receive);
+    request->numbered_at_once = request->receive.state == RECEIVE_NUMBERED;
     unlock(&comm->lock);
     call_put(call, (struct record){.kind = EVENT_RECV_POST,
                                    .comm = comm->id,
@@ -101,7 +102,7 @@ ALWAYS_INLINE void receive_start(struct call *call, struct request *request, int
 ALWAYS_INLINE void request_hold(struct request *request, struct comm *comm)
 {
     request->comm = comm;
-    shared_add(&comm->users, 1);
+    comm_hold(comm);
 }
 
 /* The handle that the call has stored through its last argument. */
@@ -138,9 +139,8 @@ ALWAYS_INLINE void request_complete(struct call *call, struct request *request, 
                                     int error)
 {
     bool is_receive = request->kind == EVENT_RECV_POST;
-    if (UNLIKELY(
-            request->persistent || error || process.cancelling || request->is_exchange ||
-            (is_receive && (process.threaded || request->receive.state != RECEIVE_NUMBERED)))) {
+    if (UNLIKELY(request->persistent || error || process.cancelling || request->is_exchange ||
+                 (is_receive && !request->numbered_at_once))) {
         struct call copy = *call;
         request_complete_slowly(&copy, request, status, error);
         call->flags = copy.flags;
