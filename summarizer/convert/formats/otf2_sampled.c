@@ -190,7 +190,7 @@ static OTF2_CallingContextRef context_below(struct sampled *sampled, OTF2_Callin
         OTF2_GlobalDefWriter_WriteSourceCodeLocation(writer->definitions, place,
                                                      otf2_string(writer, frame->file), frame->line);
     uint64_t key = hash_mix(hash_mix(0, key_of(region, place)), parent);
-    if (!TABLE_FIND(sampled->contexts, key)) {
+    if (!map_get(&sampled->contexts.index, key)) {
         uint32_t depth =
             parent < sampled->contexts.count ? sampled->contexts.items[parent].depth + 1 : 1;
         OTF2_GlobalDefWriter_WriteCallingContext(
