@@ -202,8 +202,8 @@ EXPORTED long syscall(long number, ...)
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
-    __attribute__((cleanup(end_wait))) struct wait wait = {0};
-    if (number == SYS_futex && (words[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && caller_is_tbb(CALLER))
-        wait = begin_wait(LOCK_IDLE_WORKER, CALLER, NULL);
+    if (number != SYS_futex || (words[1] & FUTEX_CMD_MASK) != FUTEX_WAIT || !caller_is_tbb(CALLER))
+        return NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    WAITING(LOCK_IDLE_WORKER, CALLER, NULL);
     return NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

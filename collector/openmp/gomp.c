@@ -13,22 +13,18 @@
 #define WORDS long a, long b, long c, long d, long e, long f, long g, long h, long i
 #define PASSED a, b, c, d, e, f, g, h, i
 
-#define REGIONS(X)                                                                                 \
-    X(GOMP_parallel)                                                                               \
-    X(GOMP_parallel_sections)                                                                      \
-    X(GOMP_parallel_loop_static)                                                                   \
-    X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) X(GOMP_parallel_loop_runtime)       \
-        X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided)       \
-            X(GOMP_parallel_loop_nonmonotonic_runtime)                                             \
-                X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+// clang-format off
+#define REGIONS(X) \
+    X(GOMP_parallel) X(GOMP_parallel_sections) X(GOMP_parallel_loop_static) \
+    X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) X(GOMP_parallel_loop_runtime) \
+    X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided) \
+    X(GOMP_parallel_loop_nonmonotonic_runtime) X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
 #define BARRIERS(X) X(GOMP_barrier) X(GOMP_loop_end) X(GOMP_sections_end)
 #define TASKS(X) X(GOMP_task) X(GOMP_taskloop) X(GOMP_taskloop_ull)
-#define ALL(X)                                                                                     \
-    REGIONS(X)                                                                                     \
-    BARRIERS(X)                                                                                    \
-    TASKS(X)                                                                                       \
-    X(GOMP_critical_start) X(GOMP_critical_end) X(GOMP_critical_name_start)                        \
-        X(GOMP_critical_name_end)
+#define ALL(X) \
+    REGIONS(X) BARRIERS(X) TASKS(X) X(GOMP_critical_start) X(GOMP_critical_end) \
+    X(GOMP_critical_name_start) X(GOMP_critical_name_end)
+// clang-format on
 
 #define NUMBER(name) CALL_##name,
 enum call { ALL(NUMBER) CALL_COUNT };

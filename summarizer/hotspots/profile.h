@@ -76,5 +76,5 @@ void tree_free(struct call_tree *tree);
 /* What the report shows of it. `cpu_seconds` is all that the ranks used, or NAN. */
 void profile_add_sections(struct profile *profile, double cpu_seconds);
 void profile_add_trees(const struct profile *profile, struct section *section);
-void profile_add_source(const struct profile *profile, struct section *section, uint32_t function);
+void profile_add_source(const struct profile *profile, struct section *section, uint32_t index);
 void profile_add_findings(const struct profile *profile);
