@@ -145,12 +145,40 @@ static void settle(struct hot_function *function)
     function->process_ns = 0;
 }
 
+static bool is_within(const struct rank_time *rank, const struct stack_sample *sample)
+{
+    return sample->time >= rank->begin && sample->time < rank->end;
+}
+
+static void tally_block(const struct sample_block *block, void *context)
+{
+    struct profile *profile = context;
+    ARRAY_EACH (sample, block->samples) {
+        uint64_t key = thread_key(block->process, sample->thread_id);
+        if (block->period_ns && is_within(&profile->report->ranks[block->process], sample))
+            map_put(&profile->sampled_ns, key,
+                    map_get(&profile->sampled_ns, key) + (uint64_t)block->period_ns);
+    }
+}
+
+/* The sampling clock runs on while a hypervisor has taken the core away. So a thread's samples are
+ * scaled down to its CPU time, where there are enough of them to tell. */
+static int64_t sample_weight(const struct profile *profile, const struct sample_block *block,
+                             uint32_t thread_id)
+{
+    enum { ENOUGH = 50 };
+    uint64_t key = thread_key(block->process, thread_id);
+    uint64_t sampled = map_get(&profile->sampled_ns, key), used = map_get(&profile->used_ns, key);
+    if (!used || used >= sampled || sampled < ENOUGH * (uint64_t)block->period_ns)
+        return block->period_ns;
+    return (int64_t)((double)block->period_ns * fmax((double)used / (double)sampled, 0.8));
+}
+
 static void count_sample(struct profile *profile, const struct sample_block *block,
-                         const struct resolved *leaf)
+                         const struct resolved *leaf, int64_t ns)
 {
     struct call_node *node = &profile->tree.nodes.items[leaf->node];
     struct hot_function *function = &profile->functions.items[node->function];
-    int64_t ns = block->period_ns;
     if (function->process != block->process)
         settle(function);
     function->process = block->process;
@@ -206,13 +234,13 @@ static void add_block(const struct sample_block *block, void *context)
     struct resolved *all = allocate(block->frames.count, sizeof *all);
     ARRAY_EACH (sample, block->samples) {
         struct resolved *leaf = &all[sample->frame];
-        if (sample->time < rank->begin || sample->time >= rank->end)
+        if (!is_within(rank, sample))
             continue;
         if (!leaf->counted) {
             resolve(profile, block, all, sample->frame);
             place_leaf(profile, leaf, block->frames.items[sample->frame].code);
         }
-        count_sample(profile, block, leaf);
+        count_sample(profile, block, leaf, sample_weight(profile, block, sample->thread_id));
     }
     count_late_samples(profile, block, all);
     free(all);
@@ -231,9 +259,16 @@ static void add_up_totals(struct profile *profile)
     }
 }
 
-void profile_load(struct profile *profile, struct report *report)
+void profile_load(struct profile *profile, const struct thread_usage *usage)
 {
+    struct report *report = usage->report;
     *profile = (struct profile){.report = report};
+    if (!report->options.from && !report->options.to) { /* readings are too coarse for intervals */
+        ARRAY_EACH (thread, usage->threads)
+            map_put(&profile->used_ns, thread_key(thread->process, thread->id),
+                    (uint64_t)(thread->cpu * NS_PER_SECOND) + 1);
+        samples_visit(report->trace, tally_block, profile);
+    }
     ARRAY_ADD(profile->tree.nodes)->function = function_named(profile, "all", "", CODE_SYSTEM);
     samples_visit(report->trace, add_block, profile);
     tree_close(&profile->tree);
@@ -264,4 +299,6 @@ void profile_free(struct profile *profile)
     map_free(&profile->line_of_key);
     map_free(&profile->instruction_of_key);
     map_free(&profile->text_of_key);
+    map_free(&profile->sampled_ns);
+    map_free(&profile->used_ns);
 }

@@ -3,7 +3,7 @@
 
 #include "common/map.h"
 #include "summarizer/analysis/analysis.h"
-#include "summarizer/hotspots/code.h"
+#include "summarizer/threads/threads.h"
 
 struct hot_function {
     char *name;
@@ -59,11 +59,12 @@ struct profile {
     uint64_t samples, lost;
     bool has_stacks, unfinished;
 
+    struct map sampled_ns, used_ns; /* by thread_key */
     ARRAY(char *) texts;
     struct map function_of_key, line_of_key, instruction_of_key, text_of_key;
 };
 
-void profile_load(struct profile *profile, struct report *report);
+void profile_load(struct profile *profile, const struct thread_usage *usage);
 void profile_free(struct profile *profile);
 
 /* The time that an instruction itself took. */

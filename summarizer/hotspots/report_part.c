@@ -23,8 +23,8 @@ static void add_sampled(struct report *report)
         return;
     struct profile profile;
     struct thread_usage usage;
-    profile_load(&profile, report);
     usage_load(&usage, report);
+    profile_load(&profile, &usage);
     check_coverage(&usage, &profile);
     bool lacks_cores = usage_find_crowding(&usage);
     struct lock_totals locks = report_add_locks(&usage);

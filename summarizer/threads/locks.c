@@ -39,7 +39,7 @@ static void add_finding(struct report *report, const struct lock_total *lock, do
                           "data of its own and combine the results afterwards.");
     *ARRAY_ADD(finding->places) = (struct finding_place){"waits", lock->waiter};
     if (has_holder(lock))
-        *ARRAY_ADD(finding->places) = (struct finding_place){"holds the lock", lock->holder};
+        *ARRAY_ADD(finding->places) = (struct finding_place){"held by", lock->holder};
 }
 
 static json_t *summary_lock(const struct report *report, const struct lock_total *lock)

@@ -19,6 +19,11 @@ struct thread_total {
     double life, cpu, queued;
 };
 
+static inline uint64_t thread_key(int32_t process, uint32_t id)
+{
+    return (uint64_t)process << 32 | id;
+}
+
 struct process_usage {
     double covered; /* of its elapsed time, by readings */
     double cpu, queued;

@@ -13,7 +13,7 @@ struct loading {
 
 static struct thread_total *total_of(struct loading *loading, int32_t process, uint32_t id)
 {
-    uint64_t key = (uint64_t)process << 32 | id;
+    uint64_t key = thread_key(process, id);
     if (!map_get(&loading->thread_of_id, key)) {
         *ARRAY_ADD(loading->usage->threads) = (struct thread_total){.process = process, .id = id};
         map_put(&loading->thread_of_id, key, loading->usage->threads.count);
