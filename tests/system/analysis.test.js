@@ -18,6 +18,9 @@ const makeHaloTrace = `${build}/tests/analysis/make_halo_trace`;
 const ownTimings = (stdout) => stdout.match(/^\{.*/gm).map((line) => JSON.parse(line));
 const sum = (list) => list.reduce((total, { seconds }) => total + seconds, 0);
 
+// Lazy binding would come between the program's reading of the clock and ours.
+const compileWaits = (mpi) => compile('waits.c', { mpi, flags: ['-Wl,-z,now'] });
+
 function assertNear(actual, expected, share, what) {
   assert.ok(Math.abs(actual - expected) <= share * expected, `${what}: ${actual} for ${expected}`);
 }
@@ -27,7 +30,7 @@ function assertWaitsAsTimed({ stdout, summary }) {
   assert.equal(timings.length, 13);
   for (const { name, kind, seconds, line, lateLine } of timings) {
     const sites = summary.wait_sites.filter((site) => site.waits.line === line);
-    assert.ok(seconds > 0.1 && sites.length, name);
+    assert.ok(seconds > 0.1 && sites.length, `${name}: ${seconds} s, ${sites.length} sites`);
     assert.deepEqual([sites[0].kind, sites[0].late.line], [kind, lateLine], name);
     assertNear(sum(sites), seconds, 0.03, name);
     assert.ok(summary.waits[kind] >= sites[0].seconds, name);
@@ -48,13 +51,13 @@ function assertChainStartsAtRankZero({ stdout, summary }) {
 }
 
 async function traceChain(...options) {
-  return trace(await compile('waits.c'), { ranks: 3, args: ['chain'], options });
+  return trace(await compileWaits(), { ranks: 3, args: ['chain'], options });
 }
 
 describe('waits', { concurrency: 2 }, () => {
   for (const mpi of MPIS) {
     test(`are as the program timed them, with ${mpi}`, async () => {
-      assertWaitsAsTimed(await trace(await compile('waits.c', { mpi }), { mpi, ranks: 3 }));
+      assertWaitsAsTimed(await trace(await compileWaits(mpi), { mpi, ranks: 3 }));
     });
   }
 
@@ -98,7 +101,7 @@ describe('on nodes whose clocks are seconds apart', () => {
   after(() => cluster.stop());
 
   test('waits are as the program timed them', async () => {
-    const result = await cluster.trace(['-N2', '-n3', await compile('waits.c')]);
+    const result = await cluster.trace(['-N2', '-n3', await compileWaits()]);
     assertWaitsAsTimed(result);
     assert.ok(result.summary.clocks.error_seconds > 0);
     assert.match(result.report, /clocks agree to within/);
