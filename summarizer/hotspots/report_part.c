@@ -17,6 +17,23 @@ static void check_coverage(const struct thread_usage *usage, const struct profil
                           show_share(missed / usage->cpu).text);
 }
 
+/* Blocks go missing with the size limit, a full disk or an aggregator that died. */
+static void check_gaps(const struct thread_usage *usage)
+{
+    struct report *report = usage->report;
+    double covered = 0, window = 0;
+    for (size_t i = 0; i < report->trace->processes.count; i++) {
+        covered += usage->processes[i].covered;
+        window += seconds_of(MAX(report->ranks[i].end - report->ranks[i].begin -
+                                     report->trace->processes.items[i].paused_ns,
+                                 0));
+    }
+    if (usage->measured && covered < 0.9 * window &&
+        window - covered > (double)report->selected_count)
+        report_add_caveat(report, "Hotspots, threads, locks and counters cover only %s of the run.",
+                          show_share(covered / window).text);
+}
+
 static void add_sampled(struct report *report)
 {
     if (report->silent)
@@ -25,6 +42,7 @@ static void add_sampled(struct report *report)
     struct thread_usage usage;
     usage_load(&usage, report);
     profile_load(&profile, &usage);
+    check_gaps(&usage);
     check_coverage(&usage, &profile);
     bool lacks_cores = usage_find_crowding(&usage);
     struct lock_totals locks = report_add_locks(&usage);

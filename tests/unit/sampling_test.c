@@ -58,14 +58,14 @@ static struct buffer content_of(enum extra_subject subject)
     return out;
 }
 
-static void write_trace(unsigned garbled_bytes, uint64_t seed)
+static void write_trace(int seconds, unsigned garbled_bytes, uint64_t seed)
 {
     struct builder_options options = {"run", "node",
                                       .job.modes = MODE_TRACE | MODE_HOTSPOTS | MODE_LOCKS};
     struct builder *builder = builder_create(&options, NULL);
     struct process_totals *process = builder_process(builder, builder_add_process(builder, 0, 1));
     process->state.init_begin = process->state.init_end = 1;
-    process->state.finalize_begin = process->state.finalize_end = END_TICKS;
+    process->state.finalize_begin = process->state.finalize_end = seconds * NS_PER_SECOND + 1;
     struct buffer blocks = {0};
     for (int subject = EXTRA_SAMPLES; subject <= EXTRA_LOCKS; subject++) {
         struct buffer content = content_of(subject);
@@ -116,7 +116,7 @@ static void assert_figure(const json_t *summary, const char *part, const char *k
 
 TEST(figures_are_those_of_the_blocks)
 {
-    write_trace(0, 0);
+    write_trace(1, 0, 0);
     json_t *summary = summary_from(0);
     assert_figure(summary, "hotspots", "seconds", 0.03);
     assert_figure(summary, "hotspots", "total_seconds", 0.04);
@@ -130,7 +130,7 @@ TEST(figures_are_those_of_the_blocks)
 
 TEST(an_interval_takes_its_samples_and_its_share_of_readings)
 {
-    write_trace(0, 0);
+    write_trace(1, 0, 0);
     json_t *summary = summary_from(NS_PER_SECOND / 2);
     assert_figure(summary, "hotspots", "seconds", 0.01);
     assert_figure(summary, "threads", "cpu_seconds", 0.3);
@@ -139,8 +139,18 @@ TEST(an_interval_takes_its_samples_and_its_share_of_readings)
     json_decref(summary);
 }
 
+TEST(a_run_that_outlasts_its_blocks_says_so)
+{
+    write_trace(4, 0, 0);
+    json_t *summary = summary_from(0);
+    char *text = json_dumps(json_object_get(summary, "completeness"), 0);
+    ck_assert_ptr_nonnull(strstr(text, "cover only 25.0% of the run"));
+    free(text);
+    json_decref(summary);
+}
+
 TEST_ROUNDS(garbled_blocks_still_give_a_report, 150)
 {
-    write_trace(1 + round % 3, round);
+    write_trace(1, 1 + round % 3, round);
     json_decref(summary_from(0));
 }
