@@ -5,6 +5,7 @@
 #include "config/settings.h"
 #include "config/values.h"
 #include "config/wording.h"
+#include "summarizer/checks/errors.h"
 #include "summarizer/publish/spool.h"
 #include "summarizer/report/follow_up.h"
 #include "summarizer/report/store.h"
@@ -217,10 +218,11 @@ static int run(int argc, char **argv)
         written ? format_text("itac: %s%s Report: %s/report.txt", outcome.verdict, rest, folder)
                 : format_text("itac: %s%sNo report (%s). Trace: %s", outcome.verdict,
                               *outcome.verdict ? " " : "", outcome.failure.text, folder);
+    bool found_errors = written && errors_print_stored(folder, stdout);
     puts(make_printable(line));
     free(line);
     free(rest);
-    return written ? EXIT_SUCCESS : EXIT_FAILURE;
+    return found_errors ? EXIT_MPI_ERRORS : written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 COMMAND(.name = "finish", .usage = "FOLDER [--seconds N]",

@@ -1,6 +1,7 @@
 /* Binds each exported name, at its first call, to its shape and to the definition that it hides. */
 #include "collector/entry.h"
 
+#include "collector/check/wrap.h"
 #include "collector/library.h"
 #include "collector/process.h"
 
@@ -86,6 +87,8 @@ word entry_first_call(const struct frame *frame)
                     : !fortran                          ? row->shape
                     : row->export == EXPORT_OWN_BINDING ? shape_fortran_alone
                                                         : shape_fortran;
+    if (chosen != forward && !fortran)
+        chosen = check_wrap(entry, chosen);
     entry->shape = chosen;
     errno = saved_errno;
     return chosen(frame);
