@@ -29,6 +29,8 @@ void origin_keep(struct origin *origin, const struct checked *call)
     origin->thread = call->thread_number;
     for (unsigned i = 0; i < origin->entry->arity; i++)
         origin->arguments[i] = argument(call->frame, i);
+    if (call->own_status)
+        origin->arguments[last_index(call->frame, 0)] = mpi.abi.status_ignore;
 }
 
 static const char *constant_name(char kind, word value)
@@ -102,12 +104,12 @@ bool refuse(struct checked *call, unsigned index, const char *problem, ...)
     vsnprintf(text, sizeof text, problem, arguments);
     va_end(arguments);
     if (!call->invalid)
-        report(call,
-               (struct problem){.check = CHECK_CALL_FAILED,
-                                .severity = checker.errors_handled ? SEVERITY_WARNING
-                                                                   : SEVERITY_ERROR,
-                                .stops = !checker.errors_handled},
-               "The argument %s %s.", parameter_name(call->frame->entry, index).text, text);
+        report(
+            call,
+            (struct problem){.check = CHECK_CALL_FAILED,
+                             .severity = checker.errors_handled ? SEVERITY_WARNING : SEVERITY_ERROR,
+                             .stops = !checker.errors_handled},
+            "The argument %s %s.", parameter_name(call->frame->entry, index).text, text);
     call->invalid = true;
     return false;
 }
@@ -157,7 +159,9 @@ static void check_one(struct checked *call, unsigned index, char kind)
     case 'n':
     case 'N':
     case 'A':
-        if ((kind == 'n' ? count_argument(frame, index) : kind == 'N' ? (int)value : (int64_t)value) < 0)
+        if ((kind == 'n'   ? count_argument(frame, index)
+             : kind == 'N' ? (int)value
+                           : (int64_t)value) < 0)
             refuse(call, index, "is negative");
         break;
     case 'u':

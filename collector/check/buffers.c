@@ -63,7 +63,8 @@ static struct loan *join(struct loan *left, struct loan *right)
 }
 
 /* Into those before `key` and those after it; `key` itself is left out. */
-static void split(struct loan *tree, const struct loan *key, struct loan **left, struct loan **right)
+static void split(struct loan *tree, const struct loan *key, struct loan **left,
+                  struct loan **right)
 {
     if (!tree || tree == key) {
         struct loan *before = tree ? tree->left : NULL, *after = tree ? tree->right : NULL;
@@ -103,9 +104,9 @@ void loan_begin(struct loan *loan, const struct origin *origin)
     split(*tree, loan, &left, &right);
     *tree = join(join(left, refresh(loan)), right);
     if (is_marked(loan)) {
-        loan->description = VALGRIND_CREATE_BLOCK(
-            loan->begin, loan->end - loan->begin,
-            "buffer that MPI owns (LOCAL:MEMORY:ILLEGAL_ACCESS)");
+        loan->description =
+            VALGRIND_CREATE_BLOCK(loan->begin, loan->end - loan->begin,
+                                  "buffer that MPI owns (LOCAL:MEMORY:ILLEGAL_ACCESS)");
         VALGRIND_MAKE_MEM_NOACCESS(loan->begin, loan->end - loan->begin);
     }
 }
@@ -187,7 +188,8 @@ static bool check_there(struct checked *call, const struct data *data, unsigned 
 
 bool memory_check(struct checked *call, unsigned index, int64_t size)
 {
-    struct data memory = {argument(call->frame, index), size, {.dense = true, .size = 1, .extent = 1}, false};
+    struct data memory = {
+        argument(call->frame, index), size, {.dense = true, .size = 1, .extent = 1}, false};
     /* A window at MPI_BOTTOM spans all memory, mapped or not. */
     return !memory.address || check_there(call, &memory, index);
 }
@@ -279,9 +281,10 @@ static void ask_valgrind(struct checked *call, const struct data *data)
                "Valgrind finds that the send buffer is not all the program's to read.");
         return;
     }
-    uintptr_t undefined = checking(CHECK_INITIALIZATION) && !data->type.untyped && !data->type.padded
-                              ? VALGRIND_CHECK_MEM_IS_DEFINED(begin_of(data), data_bytes(data))
-                              : 0;
+    uintptr_t undefined =
+        checking(CHECK_INITIALIZATION) && !data->type.untyped && !data->type.padded
+            ? VALGRIND_CHECK_MEM_IS_DEFINED(begin_of(data), data_bytes(data))
+            : 0;
     if (undefined)
         report(call, (struct problem){.check = CHECK_INITIALIZATION, .severity = SEVERITY_ERROR},
                "Byte %zu of the data that is sent was never given a value.",

@@ -33,6 +33,7 @@ struct checked {
     uint16_t site, thread_number;
     struct comm *comm; /* or window, that it names; NULL if it has none or we do not know it */
     word result;
+    word own_status; /* what stands in for MPI_STATUS_IGNORE, or 0 */
     bool locked, proceeded;
     bool invalid;  /* an argument is wrong, so the rule must not rely on any */
     bool reported; /* it has an error, which MPI's own complaint would only repeat */

@@ -18,13 +18,14 @@ uint32_t collective_log(struct checked *call, int64_t agreed)
     if (!call->comm)
         return 0;
     return log_put(
-        call, (struct log_record){
-                  .kind = LOG_COLLECTIVE,
-                  .flags = blocks ? LOG_BLOCKS : 0,
-                  .comm = call->comm->id,
-                  .peer = root < 0 ? PEER_NONE : peer_of(int_argument(call->frame, (unsigned)root)),
-                  .tag = op < 0 ? 0 : (int32_t)reduction_of(handle_argument(call->frame, (unsigned)op)),
-                  .count = agreed});
+        call,
+        (struct log_record){
+            .kind = LOG_COLLECTIVE,
+            .flags = blocks ? LOG_BLOCKS : 0,
+            .comm = call->comm->id,
+            .peer = root < 0 ? PEER_NONE : peer_of(int_argument(call->frame, (unsigned)root)),
+            .tag = op < 0 ? 0 : (int32_t)reduction_of(handle_argument(call->frame, (unsigned)op)),
+            .count = agreed});
 }
 
 /* One direction of a collective: a buffer, and the indices of the arguments that describe it. */
@@ -209,7 +210,8 @@ static bool check_reduction(struct checked *call)
     word op = index < 0 ? 0 : handle_argument(call->frame, (unsigned)index);
     if (index >= 0 && (!op || op == checker.op_null))
         return refuse(call, (unsigned)index, "is a null handle");
-    if (index >= 0 && (reduction_of(op) == REDUCTION_REPLACE || reduction_of(op) == REDUCTION_NO_OP))
+    if (index >= 0 &&
+        (reduction_of(op) == REDUCTION_REPLACE || reduction_of(op) == REDUCTION_NO_OP))
         return refuse(call, (unsigned)index, "is an operator for one-sided calls only");
     return true;
 }
@@ -273,7 +275,8 @@ void rule_collective(struct checked *call)
 /* Of a Cartesian grid, the number of dimensions and a hash of their sizes and periods. */
 static int64_t agreed_value(const struct checked *call)
 {
-    const int *sizes = pointer_argument(call->frame, 2), *periods = pointer_argument(call->frame, 3);
+    const int *sizes = pointer_argument(call->frame, 2),
+              *periods = pointer_argument(call->frame, 3);
     uint64_t hash = 0;
     if (call->frame->entry->function != FUNCTION_Cart_create || !sizes || !periods)
         return 0;

@@ -89,7 +89,8 @@ void rule_set_errhandler(struct checked *call)
         checker.errors_handled = true;
 }
 
-/* The report drops this finding if the process lives on, as it does in a runtime that uses faults. */
+/* The report drops this finding if the process lives on, as it does in a runtime that uses faults.
+ */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     if (escape && (number == SIGSEGV || number == SIGBUS))

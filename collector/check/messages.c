@@ -93,7 +93,8 @@ void rule_exchange(struct checked *call)
     if (!ongoing)
         return;
     if (add_side(call, ongoing, SENDING, BUFFER, PEER) &&
-        add_side(call, ongoing, RECEIVING, replaces ? BUFFER : TAG + 1, replaces ? TAG + 1 : TAG + 4) &&
+        add_side(call, ongoing, RECEIVING, replaces ? BUFFER : TAG + 1,
+                 replaces ? TAG + 1 : TAG + 4) &&
         !replaces)
         data_check_apart(call, &ongoing->loans[SENDING].data, &ongoing->loans[RECEIVING].data);
     if (ongoing->records[RECEIVING].kind)
@@ -110,7 +111,8 @@ void rule_probe(struct checked *call)
     bool polls = function_table[frame->entry->function].pattern == PATTERN_TEST;
     struct status own;
     const void *status = status_argument(call, &own);
-    if (!proceed(call) || record.peer == PEER_NONE || (polls && !*(int *)pointer_argument(frame, 3)))
+    if (!proceed(call) || record.peer == PEER_NONE ||
+        (polls && !*(int *)pointer_argument(frame, 3)))
         return;
     bool chosen = polls || record.peer == PEER_ANY || record.tag == TAG_ANY;
     if (!call->prototype->variety) {

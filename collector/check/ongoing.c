@@ -33,7 +33,7 @@ void *status_argument(struct checked *call, struct status *own)
 {
     unsigned index = last_index(call->frame, 0);
     if (argument(call->frame, index) == mpi.abi.status_ignore)
-        replace_argument(call, index, (word)own);
+        replace_argument(call, index, call->own_status = (word)own);
     return pointer_argument(call->frame, index);
 }
 
@@ -134,7 +134,8 @@ static bool release_namesakes(struct checked *call, word handle)
 static void keep(struct checked *call, struct ongoing *ongoing)
 {
     origin_keep(&ongoing->object.origin, call);
-    ongoing->object.handle = handle_at(pointer_argument(call->frame, last_index(call->frame, 0)), 0);
+    ongoing->object.handle =
+        handle_at(pointer_argument(call->frame, last_index(call->frame, 0)), 0);
     if (process.threaded && release_namesakes(NULL, ongoing->object.handle))
         ongoing->anonymous = true;
     else if (ongoing->active)
@@ -239,7 +240,8 @@ void rule_start(struct checked *call)
         if (is_gone(&claims, i)) {
             refuse_request(call, NULL, "is MPI_REQUEST_NULL");
         } else if (ongoing && (!ongoing->persistent || ongoing->active)) {
-            refuse_request(call, ongoing, ongoing->persistent ? "is still active" : "is not persistent");
+            refuse_request(call, ongoing,
+                           ongoing->persistent ? "is still active" : "is not persistent");
         } else if (ongoing) {
             data_check_free(call, &ongoing->loans[SENDING].data);
             data_check_free(call, &ongoing->loans[RECEIVING].data);
@@ -262,7 +264,8 @@ static void finish_claimed(struct checked *call, const struct claims *claims, co
     bool in_status = class && class == mpi.abi.error_in_status;
     if (class && !in_status && class != mpi.abi.error_truncate)
         return;
-    if (is_test && variety != COMPLETE_SOME && !*(int *)pointer_argument(frame, last_index(frame, 1)))
+    if (is_test && variety != COMPLETE_SOME &&
+        !*(int *)pointer_argument(frame, last_index(frame, 1)))
         return;
     const int *indices = variety == COMPLETE_ANY    ? pointer_argument(frame, 2)
                          : variety == COMPLETE_SOME ? pointer_argument(frame, 3)
@@ -273,7 +276,8 @@ static void finish_claimed(struct checked *call, const struct claims *claims, co
     for (int i = 0; claims->count && i < done; i++) {
         size_t index = (size_t)(indices ? indices[i] : i);
         const char *status = statuses ? statuses + (size_t)i * mpi.abi.status_size : NULL;
-        int error = in_status && status ? status_field(status, mpi.abi.status_error) : (int)call->result;
+        int error =
+            in_status && status ? status_field(status, mpi.abi.status_error) : (int)call->result;
         struct ongoing *ongoing = index < claims->count ? claims->items[index] : NULL;
         if (!ongoing || (error && error == mpi.abi.error_pending))
             continue;
@@ -315,10 +319,11 @@ void rule_request_free(struct checked *call)
     } else if (ongoing) {
         /* A send may be freed: a reply can tell the program that it is complete. */
         if (ongoing->operations[RECEIVING] && !ongoing->cancelled)
-            report(call,
-                   (struct problem){CHECK_PREMATURE_FREE, SEVERITY_WARNING,
-                                    .earlier = &ongoing->object.origin},
-                   "A receive is freed while it is active, so nothing tells when its data is there.");
+            report(
+                call,
+                (struct problem){CHECK_PREMATURE_FREE, SEVERITY_WARNING,
+                                 .earlier = &ongoing->object.origin},
+                "A receive is freed while it is active, so nothing tells when its data is there.");
         release_namesakes(NULL, ongoing->object.handle);
         ongoing_finish(call, ongoing, NULL, 0, false);
     }

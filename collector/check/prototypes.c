@@ -1,5 +1,6 @@
 /* The parameters of the calls that have any to check, and the rule for each. A row also serves the
- * call's non-blocking, persistent and large-count forms. A parameter is NAME:KIND, with these kinds:
+ * call's non-blocking, persistent and large-count forms. A parameter is NAME:KIND, with these
+ * kinds:
  *
  *   checked at once   c communicator   w window       d destination   s source      r root
  *                     g tag to send    G tag to take  o operator      t datatype    S status

@@ -22,11 +22,11 @@ static unsigned family_named(const char *name)
         const char *part;
         unsigned family;
     } families[] = {
-        {"COMPLEX", FAMILY_COMPLEX},  {"UNSIGNED", FAMILY_UNSIGNED}, {"UINT", FAMILY_UNSIGNED},
-        {"SIGNED", FAMILY_SIGNED},    {"CHAR", FAMILY_CHARACTER},    {"FLOAT", FAMILY_REAL},
-        {"DOUBLE", FAMILY_REAL},      {"REAL", FAMILY_REAL},         {"BOOL", FAMILY_LOGICAL},
-        {"LOGICAL", FAMILY_LOGICAL},  {"BYTE", FAMILY_BYTE},         {"INT", FAMILY_SIGNED},
-        {"LONG", FAMILY_SIGNED},      {"SHORT", FAMILY_SIGNED},      {"OFFSET", FAMILY_SIGNED},
+        {"COMPLEX", FAMILY_COMPLEX}, {"UNSIGNED", FAMILY_UNSIGNED}, {"UINT", FAMILY_UNSIGNED},
+        {"SIGNED", FAMILY_SIGNED},   {"CHAR", FAMILY_CHARACTER},    {"FLOAT", FAMILY_REAL},
+        {"DOUBLE", FAMILY_REAL},     {"REAL", FAMILY_REAL},         {"BOOL", FAMILY_LOGICAL},
+        {"LOGICAL", FAMILY_LOGICAL}, {"BYTE", FAMILY_BYTE},         {"INT", FAMILY_SIGNED},
+        {"LONG", FAMILY_SIGNED},     {"SHORT", FAMILY_SIGNED},      {"OFFSET", FAMILY_SIGNED},
         {"COUNT", FAMILY_SIGNED},
     };
     for (size_t i = 0; strncmp(name, "MPI_", 4) == 0 && i < COUNT_OF(families); i++)
@@ -140,7 +140,8 @@ static void read_derived(struct signature *signature, word handle, struct envelo
             checker.Type_get_extent_x(handle_at(members, 0), &lb, &extent);
             mpi.Type_size_x(handle_at(members, 0), &member_size);
             /* Contiguous, duplicated and resized types take at most one integer. */
-            signature->dense &= envelope.integers <= 1 && (extent == member_size || size == member_size);
+            signature->dense &=
+                envelope.integers <= 1 && (extent == member_size || size == member_size);
         }
         for (int i = 0; i < envelope.types; i++) {
             word member = handle_at(members, i);
@@ -189,7 +190,8 @@ static bool learn(struct type *type)
         type->name = signature.first_basic;
     else
         snprintf(type->name.text, sizeof type->name.text, "<%lld bytes of %.28s%s>",
-                 (long long)layout->size, signature.first_basic.text[0] ? signature.first_basic.text : "data",
+                 (long long)layout->size,
+                 signature.first_basic.text[0] ? signature.first_basic.text : "data",
                  signature.count > 1 ? ", ..." : "");
 
     size_t run_bytes = signature.unknown ? 0 : signature.count * sizeof *signature.runs;
@@ -200,9 +202,10 @@ static bool learn(struct type *type)
     memcpy(extra + run_bytes, &type->name, sizeof type->name);
     type->runs = (struct type_run *)extra;
     type->run_count = run_bytes / sizeof *signature.runs;
-    layout->serial = log_put_with(
-        (struct log_record){.kind = LOG_TYPE, .tag = (int32_t)type->run_count, .count = layout->size},
-        extra, run_bytes + strlen(type->name.text) + 1);
+    layout->serial = log_put_with((struct log_record){.kind = LOG_TYPE,
+                                                      .tag = (int32_t)type->run_count,
+                                                      .count = layout->size},
+                                  extra, run_bytes + strlen(type->name.text) + 1);
     return true;
 }
 
@@ -231,7 +234,8 @@ const struct type *type_argument(struct checked *call, unsigned index, word hand
     if (LIKELY(type && type->layout.serial))
         return type;
     if (!handle || handle == checker.type_null)
-        refuse(call, index, "%s a null handle", call->prototype->kinds[index] == 'Y' ? "has" : "is");
+        refuse(call, index, "%s a null handle",
+               call->prototype->kinds[index] == 'Y' ? "has" : "is");
     else if (used && type && type->uncommitted)
         refuse(call, index, "has not been committed with MPI_Type_commit");
     else if (used && (type || (type = add(handle))) && learn(type))

@@ -89,7 +89,8 @@ void rule_window_free(struct checked *call)
     if (!window)
         return;
     if (window->has_unfenced)
-        refuse_epoch(call, &window->unfenced, "The window is freed before a fence has completed an access.");
+        refuse_epoch(call, &window->unfenced,
+                     "The window is freed before a fence has completed an access.");
     else if (window->lock_count || window->locked_all || window->started || window->posted)
         refuse_epoch(call, NULL, "The window is freed while an epoch is open.");
     complete_transfers(NULL, window, ALL_TARGETS);
@@ -104,7 +105,8 @@ static void check_epoch(struct checked *call, struct window *window, int target)
     if (window->locked_all || window->started || window->locked[target])
         return;
     if (!window->fenced) {
-        refuse_epoch(call, NULL, "No fence, lock or MPI_Win_start has opened an epoch for this target.");
+        refuse_epoch(call, NULL,
+                     "No fence, lock or MPI_Win_start has opened an epoch for this target.");
     } else if (!window->has_unfenced) {
         window->has_unfenced = true;
         origin_keep(&window->unfenced, call);
@@ -157,7 +159,8 @@ static void log_reach(struct checked *call, unsigned target_index, const struct 
                                                              remote->type.true_extent)});
 }
 
-static bool check_data(struct checked *call, unsigned target, struct data *local, struct data *remote)
+static bool check_data(struct checked *call, unsigned target, struct data *local,
+                       struct data *remote)
 {
     const struct frame *frame = call->frame;
     int variety = call->prototype->variety;
@@ -170,7 +173,8 @@ static bool check_data(struct checked *call, unsigned target, struct data *local
         return true;
     if (!data_argument(call, local, 0, variety == ACCESS_GET))
         return false;
-    check_match(call, variety == ACCESS_GET ? remote : local, variety == ACCESS_GET ? local : remote);
+    check_match(call, variety == ACCESS_GET ? remote : local,
+                variety == ACCESS_GET ? local : remote);
     return true;
 }
 
@@ -199,7 +203,8 @@ static void fence(struct checked *call, struct window *window)
 {
     int promised = int_argument(call->frame, 0);
     if (window->has_unfenced && (promised & checker.mode_no_precede))
-        refuse_epoch(call, &window->unfenced, "The fence has MPI_MODE_NOPRECEDE, but completes an access.");
+        refuse_epoch(call, &window->unfenced,
+                     "The fence has MPI_MODE_NOPRECEDE, but completes an access.");
     if (window->lock_count || window->locked_all || window->started)
         refuse_epoch(call, NULL, "A fence comes inside an epoch of another kind.");
     window->fenced = !(promised & checker.mode_no_succeed);
@@ -210,9 +215,12 @@ static void fence(struct checked *call, struct window *window)
 static void set_open(struct checked *call, struct window *window, bool *state, bool open)
 {
     if (*state == open)
-        refuse_epoch(call, NULL, open ? "The epoch is open already." : "The call closes an epoch that is not open.");
+        refuse_epoch(call, NULL,
+                     open ? "The epoch is open already."
+                          : "The call closes an epoch that is not open.");
     else if (open && window->has_unfenced && state != &window->posted)
-        refuse_epoch(call, &window->unfenced, "An epoch opens before a fence has completed an access.");
+        refuse_epoch(call, &window->unfenced,
+                     "An epoch opens before a fence has completed an access.");
     *state = open;
 }
 
@@ -238,7 +246,8 @@ void rule_synchronise(struct checked *call)
         return;
     case FUNCTION_Win_lock_all:
     case FUNCTION_Win_start:
-        set_open(call, window, function == FUNCTION_Win_start ? &window->started : &window->locked_all, true);
+        set_open(call, window,
+                 function == FUNCTION_Win_start ? &window->started : &window->locked_all, true);
         return;
     case FUNCTION_Win_post:
     case FUNCTION_Win_wait:
@@ -256,7 +265,8 @@ void rule_synchronise(struct checked *call)
         break;
     case FUNCTION_Win_unlock_all:
     case FUNCTION_Win_complete:
-        set_open(call, window, function == FUNCTION_Win_complete ? &window->started : &window->locked_all, false);
+        set_open(call, window,
+                 function == FUNCTION_Win_complete ? &window->started : &window->locked_all, false);
         break;
     default:
         if (!window->lock_count && !window->locked_all)
@@ -269,5 +279,6 @@ void rule_synchronise(struct checked *call)
 
 void windows_report_leaks(void)
 {
-    objects_report_leaks(&windows, 0, CHECK_WINDOW_LEAK, "A window was never freed with MPI_Win_free.");
+    objects_report_leaks(&windows, 0, CHECK_WINDOW_LEAK,
+                         "A window was never freed with MPI_Win_free.");
 }

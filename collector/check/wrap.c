@@ -105,8 +105,8 @@ static word shape_checked(const struct frame *frame)
     int saved_errno = errno;
     struct site *site = site_of(thread, frame);
     /* A binding makes and frees types of its own, whose handles come round again. */
-    if (!site && (!checker.on || (prototype->rule != rule_type_free &&
-                                  prototype->rule != rule_type_commit)))
+    if (!site &&
+        (!checker.on || (prototype->rule != rule_type_free && prototype->rule != rule_type_commit)))
         return prototype->ordinary(frame);
     struct checked call = {.frame = frame,
                            .prototype = prototype,

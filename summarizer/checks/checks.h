@@ -83,7 +83,8 @@ const char *type_name(const struct step *type);
 /* False if its type is not known. */
 bool step_bytes(const struct checks *checks, const struct step *step, uint64_t *bytes);
 
-/* How the types of two steps differ within `bytes`, as an allocated sentence; NULL if they do not. */
+/* How the types of two steps differ within `bytes`, as an allocated sentence; NULL if they do not.
+ */
 char *types_difference(const struct checks *checks, const struct step *sent,
                        const struct step *taken, uint64_t bytes);
 

@@ -28,7 +28,8 @@ static bool is_same_operation(enum function_id a, enum function_id b)
 {
     const char *first = function_table[MIN(a, b)].name, *second = function_table[MAX(a, b)].name;
     return a == b || !a || !b ||
-           (strncmp(first, second, strlen(first)) == 0 && strcmp(second + strlen(first), "_c") == 0);
+           (strncmp(first, second, strlen(first)) == 0 &&
+            strcmp(second + strlen(first), "_c") == 0);
 }
 
 /* False if the two are not even the same operation. */
@@ -50,9 +51,11 @@ static bool compare_calls(struct checks *checks, const struct step *a, const str
     else if (!is_inter && a->record.tag != b->record.tag)
         ERROR_BETWEEN(checks, CHECK_COLLECTIVE_REDUCTION, SEVERITY_ERROR, a, b,
                       "One rank reduces with %s and another with %s.",
-                      reduction_name((unsigned)a->record.tag), reduction_name((unsigned)b->record.tag));
+                      reduction_name((unsigned)a->record.tag),
+                      reduction_name((unsigned)b->record.tag));
     else if (a->record.count != b->record.count)
-        ERROR_BETWEEN(checks, CHECK_COLLECTIVE_PARAMETER, SEVERITY_ERROR, a, b, "The ranks differ in %s.",
+        ERROR_BETWEEN(checks, CHECK_COLLECTIVE_PARAMETER, SEVERITY_ERROR, a, b,
+                      "The ranks differ in %s.",
                       first == FUNCTION_Win_fence ? "MPI_MODE_NOPRECEDE or MPI_MODE_NOSUCCEED"
                                                   : "the grid's dimensions or periods");
     else
@@ -83,12 +86,14 @@ static const struct step *share_for(struct shares shares, size_t rank)
 {
     if (step_has(shares.first, LOG_ONE_OF_MANY))
         return rank < shares.count ? shares.first + rank : NULL;
-    return shares.first && (shares.first->asked_rank == PEER_ANY || (size_t)shares.first->asked_rank == rank)
+    return shares.first && (shares.first->asked_rank == PEER_ANY ||
+                            (size_t)shares.first->asked_rank == rank)
                ? shares.first
                : NULL;
 }
 
-static bool compare_shares(struct checks *checks, const struct step *given, const struct step *taken)
+static bool compare_shares(struct checks *checks, const struct step *given,
+                           const struct step *taken)
 {
     uint64_t sent, expected;
     if (!given || !taken || (!step_bytes(checks, given, &sent) && given->record.count) ||
@@ -96,7 +101,8 @@ static bool compare_shares(struct checks *checks, const struct step *given, cons
         return true;
     char *difference = types_difference(checks, given, taken, MIN(sent, expected));
     if (difference)
-        ERROR_BETWEEN(checks, CHECK_COLLECTIVE_TYPE, SEVERITY_ERROR, given, taken, "%s", difference);
+        ERROR_BETWEEN(checks, CHECK_COLLECTIVE_TYPE, SEVERITY_ERROR, given, taken, "%s",
+                      difference);
     else if (sent != expected)
         ERROR_BETWEEN(checks, CHECK_COLLECTIVE_SIZE, SEVERITY_ERROR, given, taken,
                       "%llu bytes are sent where %llu are expected.", (unsigned long long)sent,
@@ -107,7 +113,8 @@ static bool compare_shares(struct checks *checks, const struct step *given, cons
 }
 
 /* A share for all peers alike is compared with one rank's, and the others' with that. */
-static bool compare_data(struct checks *checks, const struct party *parties, size_t size, size_t first)
+static bool compare_data(struct checks *checks, const struct party *parties, size_t size,
+                         size_t first)
 {
     bool agree = true;
     for (size_t rank = 0; agree && rank < size; rank++) {
@@ -115,12 +122,14 @@ static bool compare_data(struct checks *checks, const struct party *parties, siz
         for (size_t i = 0; i < own->gives.count; i++) {
             const struct step *given = own->gives.first + i;
             size_t peer = given->asked_rank < 0 ? first : (size_t)given->asked_rank;
-            agree &= peer >= size || compare_shares(checks, given, share_for(parties[peer].takes, rank));
+            agree &=
+                peer >= size || compare_shares(checks, given, share_for(parties[peer].takes, rank));
         }
         for (size_t i = 0; agree && i < own->takes.count; i++) {
             const struct step *taken = own->takes.first + i;
             size_t peer = taken->asked_rank < 0 ? first : (size_t)taken->asked_rank;
-            agree &= peer >= size || compare_shares(checks, share_for(parties[peer].gives, rank), taken);
+            agree &=
+                peer >= size || compare_shares(checks, share_for(parties[peer].gives, rank), taken);
         }
     }
     return agree;
@@ -142,8 +151,11 @@ static void compare_payloads(struct checks *checks, const struct party *parties,
     }
     const char *name = function_table[step_function(checks, parties->call)].name;
     bool is_copied = strstr(name, "Bcast") || strstr(name, "Allgather");
-    bool is_scattered_in_place = strstr(name, "Scatter") && giver && !party_of(checks, step_at(checks, giver->process, giver->record.ref)).takes.first;
-    const struct step *wrong = !is_copied && !is_scattered_in_place && given != taken ? taker : NULL;
+    bool is_scattered_in_place =
+        strstr(name, "Scatter") && giver &&
+        !party_of(checks, step_at(checks, giver->process, giver->record.ref)).takes.first;
+    const struct step *wrong =
+        !is_copied && !is_scattered_in_place && given != taken ? taker : NULL;
     for (const struct party *party = parties; is_copied && party < parties + size; party++)
         if (party->takes.first && party->call->done->record.hash != given)
             wrong = party->takes.first;
@@ -185,7 +197,8 @@ static bool check_round(struct checks *checks, const struct trace_comm *comm, st
         int32_t process = comm->members[rank];
         if (parties[rank].call) {
             present++;
-            if (!compare_calls(checks, parties[first].call, parties[rank].call, comm->remote_size, &agree))
+            if (!compare_calls(checks, parties[first].call, parties[rank].call, comm->remote_size,
+                               &agree))
                 return false;
         } else if (process >= 0 && checks->logs[process].whole && !checks->logs[process].cut) {
             check_absence(checks, parties[first].call, process);
@@ -211,8 +224,10 @@ static void check_comm(struct checks *checks, const struct trace_comm *comm, str
         next[rank] = map_get(&starts, (uint64_t)comm->members[rank]) - 1;
     do {
         for (size_t rank = 0; rank < size; rank++) {
-            bool has_more = next[rank] < calls.count && calls.items[next[rank]]->process == comm->members[rank];
-            parties[rank] = has_more ? party_of(checks, calls.items[next[rank]++]) : (struct party){0};
+            bool has_more =
+                next[rank] < calls.count && calls.items[next[rank]]->process == comm->members[rank];
+            parties[rank] =
+                has_more ? party_of(checks, calls.items[next[rank]++]) : (struct party){0};
         }
     } while (check_round(checks, comm, parties));
     map_free(&starts);

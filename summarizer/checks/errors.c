@@ -33,7 +33,8 @@ static void print_arguments(FILE *out, const struct checks *checks, const struct
     } else if (record->kind == LOG_WINDOW) {
         fprintf(out, "size=%lld, disp_unit=%d, ", (long long)record->count, record->tag);
     } else if (record->kind == LOG_ACCESS) {
-        fprintf(out, "target_rank=%d, target_disp=%lld, ", step->asked_rank, (long long)record->count);
+        fprintf(out, "target_rank=%d, target_disp=%lld, ", step->asked_rank,
+                (long long)record->count);
     } else if (record->kind == LOG_GIVES || record->kind == LOG_TAKES) {
         print_data(out, checks, record->kind == LOG_GIVES ? "send" : "recv", step);
         step = step_at(checks, step->process, record->ref);
@@ -87,7 +88,8 @@ struct error *error_add(struct checks *checks, enum check check, enum severity s
 {
     if (!check_is_on(checks->selection, check))
         return NULL;
-    /* A sum, since a cycle may be entered anywhere; sites count once, however many ranks are in it. */
+    /* A sum, since a cycle may be entered anywhere; sites count once, however many ranks are in it.
+     */
     uint64_t key = hash_mix(check, severity);
     struct map sites = {0};
     for (size_t i = 0; i < count; i++) {

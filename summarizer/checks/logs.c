@@ -19,7 +19,8 @@ static int32_t peer_process(const struct trace *trace, struct map *sides, int32_
         first = side == 1 ? comm->size : 0;
         count = side == 1 ? comm->remote_size : comm->size;
     }
-    return comm_index && (uint32_t)rank < count ? comm->members[first + (uint32_t)rank] : PEER_UNKNOWN;
+    return comm_index && (uint32_t)rank < count ? comm->members[first + (uint32_t)rank]
+                                                : PEER_UNKNOWN;
 }
 
 struct loading {
@@ -52,8 +53,9 @@ static void add_step(struct loading *loading, int32_t process, struct log_record
     const struct step *operation =
         record.kind == LOG_DONE ? step_at(checks, process, record.ref) : NULL;
     if (operation || record.kind >= LOG_SEND) {
-        step->record.comm =
-            operation ? operation->record.comm : trace_comm_of(checks->trace, (uint32_t)process, record.comm);
+        step->record.comm = operation
+                                ? operation->record.comm
+                                : trace_comm_of(checks->trace, (uint32_t)process, record.comm);
         step->record.peer =
             peer_process(checks->trace, &loading->sides, process, step->record.comm, record.peer);
     }
@@ -149,11 +151,12 @@ bool step_bytes(const struct checks *checks, const struct step *step, uint64_t *
 static char *run_text(struct type_run run)
 {
     static const char *const families[FAMILY_COUNT] = {
-        "signed integer", "unsigned integer", "floating-point number", "complex number",
-        "character",      "logical",          "MPI_BYTE"};
-    return run.family >= FAMILY_BYTE
-               ? format_text("MPI_BYTE")
-               : format_text("a%s %u-byte %s", run.width == 8 ? "n" : "", run.width, families[run.family]);
+        "signed integer", "unsigned integer", "floating-point number",
+        "complex number", "character",        "logical",
+        "MPI_BYTE"};
+    return run.family >= FAMILY_BYTE ? format_text("MPI_BYTE")
+                                     : format_text("a%s %u-byte %s", run.width == 8 ? "n" : "",
+                                                   run.width, families[run.family]);
 }
 
 char *types_difference(const struct checks *checks, const struct step *sent,
@@ -169,8 +172,9 @@ char *types_difference(const struct checks *checks, const struct step *sent,
                            bytes, &offset, found))
         return NULL;
     char *first = run_text(found[0]), *second = run_text(found[1]);
-    char *text = format_text("The datatypes differ at byte %llu: what is sent as %s is received as %s.",
-                             (unsigned long long)offset, first, second);
+    char *text =
+        format_text("The datatypes differ at byte %llu: what is sent as %s is received as %s.",
+                    (unsigned long long)offset, first, second);
     free(first);
     free(second);
     return text;

@@ -22,7 +22,8 @@ struct matching {
 static struct channel *channel_of(struct matching *matching, uint32_t comm, int32_t sender,
                                   int32_t receiver, int32_t tag)
 {
-    uint64_t key = hash_mix(hash_mix(comm, (uint64_t)sender << 32 | (uint32_t)receiver), (uint64_t)tag);
+    uint64_t key =
+        hash_mix(hash_mix(comm, (uint64_t)sender << 32 | (uint32_t)receiver), (uint64_t)tag);
     uint64_t index = map_get(&matching->channels_by_key, key);
     if (index)
         return &matching->channels.items[index - 1];
@@ -42,9 +43,11 @@ static void add_send(struct matching *matching, struct step *send)
         matching->blind[send->process] = true;
     if (record->peer < 0 || step_has(send->done, LOG_WITHDRAWN))
         return;
-    struct channel *channel = channel_of(matching, record->comm, send->process, record->peer, record->tag);
-    channel->unordered |= step_has(send->done, LOG_UNSURE) ||
-                          (channel->sends.count && channel->sends.items[0]->record.thread != record->thread);
+    struct channel *channel =
+        channel_of(matching, record->comm, send->process, record->peer, record->tag);
+    channel->unordered |=
+        step_has(send->done, LOG_UNSURE) ||
+        (channel->sends.count && channel->sends.items[0]->record.thread != record->thread);
     *ARRAY_ADD(channel->sends) = send;
 }
 
@@ -98,16 +101,18 @@ static void compare(struct checks *checks, const struct step *send, const struct
 
 static void match_receive(struct matching *matching, struct step *receive)
 {
-    const struct step *probe = receive->record.kind == LOG_RECEIVE
-                                   ? step_at(matching->checks, receive->process, receive->record.ref)
-                                   : NULL;
+    const struct step *probe =
+        receive->record.kind == LOG_RECEIVE
+            ? step_at(matching->checks, receive->process, receive->record.ref)
+            : NULL;
     if (probe && probe->record.kind == LOG_RECEIVE && probe->partner)
         compare(matching->checks, probe->partner, receive);
     struct channel *channel = channel_of_receive(matching, receive);
     if (!channel)
         return;
     size_t number = channel->received++;
-    uint64_t unsure_from = map_get(&matching->unsure, inbox_key(receive->record.comm, receive->process));
+    uint64_t unsure_from =
+        map_get(&matching->unsure, inbox_key(receive->record.comm, receive->process));
     if (number >= channel->sends.count || channel->unordered ||
         (unsure_from && unsure_from < receive->record.serial))
         return;

@@ -17,7 +17,8 @@ static const char *text_of(const json_t *object, const char *key)
 static enum severity severity_of(const json_t *error)
 {
     enum severity severity = SEVERITY_NOTE;
-    while (severity < SEVERITY_FATAL && strcmp(severities[severity], text_of(error, "severity")) != 0)
+    while (severity < SEVERITY_FATAL &&
+           strcmp(severities[severity], text_of(error, "severity")) != 0)
         severity++;
     return severity;
 }
@@ -31,7 +32,8 @@ static void print_line(FILE *out, const char *lead, char *text)
 static char *place_text(const json_t *location)
 {
     json_int_t line = json_integer_value(json_object_get(location, "line"));
-    const char *function = *text_of(location, "function") ? text_of(location, "function") : "unknown code";
+    const char *function =
+        *text_of(location, "function") ? text_of(location, "function") : "unknown code";
     return line ? format_text("      %s (%s:%lld)", function, text_of(location, "file"), line)
                 : format_text("      %s", function);
 }
@@ -39,12 +41,16 @@ static char *place_text(const json_t *location)
 /* Errors of other parts have locations but no calls. */
 static void print_details(FILE *out, const char *lead, const json_t *error)
 {
-    const json_t *calls = json_object_get(error, "calls"), *places = json_object_get(error, "locations");
+    const json_t *calls = json_object_get(error, "calls"),
+                 *places = json_object_get(error, "locations");
     size_t count = json_array_size(places);
     for (size_t i = 0; i < MIN(count, SHOWN_CALLS); i++) {
         const json_t *call = json_array_get(calls, i);
         if (call)
-            print_line(out, lead, format_text("   [%lld] %s", json_integer_value(json_object_get(call, "rank")), text_of(call, "call")));
+            print_line(out, lead,
+                       format_text("   [%lld] %s",
+                                   json_integer_value(json_object_get(call, "rank")),
+                                   text_of(call, "call")));
         print_line(out, lead, place_text(json_array_get(places, i)));
     }
     if (count > SHOWN_CALLS)
@@ -56,35 +62,42 @@ static void print_error(FILE *out, const json_t *error)
     enum severity severity = severity_of(error);
     const json_t *ranks = json_object_get(error, "ranks");
     json_int_t count = json_integer_value(json_object_get(error, "count"));
-    char *lead = format_text("[%lld] %s: ", json_integer_value(json_array_get(ranks, 0)), prefixes[severity]);
+    char *lead = format_text("[%lld] %s: ", json_integer_value(json_array_get(ranks, 0)),
+                             prefixes[severity]);
     print_line(out, lead, format_text("%s: %s", text_of(error, "check"), severities[severity]));
     print_line(out, lead, format_text("   %s", text_of(error, "text")));
     print_details(out, lead, error);
     if (count > 1)
-        print_line(out, lead, format_text("   Seen %lld times, on %zu rank%s.", count,
-                                          json_array_size(ranks), json_array_size(ranks) > 1 ? "s" : ""));
+        print_line(out, lead,
+                   format_text("   Seen %lld times, on %zu rank%s.", count, json_array_size(ranks),
+                               json_array_size(ranks) > 1 ? "s" : ""));
     free(lead);
 }
 
 bool errors_print_stored(const char *folder, FILE *out)
 {
     json_t *summary = summary_load(folder);
-    const json_t *errors = json_object_get(summary, "errors"), *about = json_object_get(summary, "checks");
+    const json_t *errors = json_object_get(summary, "errors"),
+                 *about = json_object_get(summary, "checks");
     size_t limit = (size_t)json_integer_value(json_object_get(about, "max_reports")) ?: SIZE_MAX;
     size_t counts[SEVERITY_FATAL + 1] = {0};
     for (size_t i = 0; about && i < json_array_size(errors); i++) {
         counts[severity_of(json_array_get(errors, i))]++;
         /* The aggregator has said that one already. */
-        if (i < limit && strcmp(text_of(json_array_get(errors, i), "check"), check_names[CHECK_DEADLOCK_HARD]) != 0)
+        if (i < limit && strcmp(text_of(json_array_get(errors, i), "check"),
+                                check_names[CHECK_DEADLOCK_HARD]) != 0)
             print_error(out, json_array_get(errors, i));
     }
-    size_t wrong = counts[SEVERITY_ERROR] + counts[SEVERITY_FATAL], warnings = counts[SEVERITY_WARNING];
+    size_t wrong = counts[SEVERITY_ERROR] + counts[SEVERITY_FATAL],
+           warnings = counts[SEVERITY_WARNING];
     if (about && wrong + warnings)
         fprintf(out, "[0] INFO: Error checking found %zu error%s and %zu warning%s.\n", wrong,
                 wrong == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
     else if (about)
         fprintf(out, "[0] INFO: Error checking completed without finding any problems%s.\n",
-                json_is_true(json_object_get(about, "complete")) ? "" : " in the part of the run that it covered");
+                json_is_true(json_object_get(about, "complete"))
+                    ? ""
+                    : " in the part of the run that it covered");
     json_decref(summary);
     return wrong;
 }
@@ -93,13 +106,16 @@ static json_t *error_json(const struct report *report, const struct error *error
 {
     json_t *locations = json_array(), *calls = json_array();
     ARRAY_EACH (call, error->calls) {
-        json_array_append_new(locations, summary_location(symbols_site(report->symbols, call->site)));
-        json_array_append_new(calls, json_pack("{s:i, s:o}", "rank", report->trace->processes.items[call->process].rank,
+        json_array_append_new(locations,
+                              summary_location(symbols_site(report->symbols, call->site)));
+        json_array_append_new(calls, json_pack("{s:i, s:o}", "rank",
+                                               report->trace->processes.items[call->process].rank,
                                                "call", summary_text(call->call)));
     }
     return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:I}", "check", check_names[error->check],
                      "severity", severities[error->severity], "text", summary_text(error->text),
-                     "ranks", summary_ranks(report->trace, error->processes.items, error->processes.count),
+                     "ranks",
+                     summary_ranks(report->trace, error->processes.items, error->processes.count),
                      "locations", locations, "calls", calls, "count", (json_int_t)error->count);
 }
 
@@ -109,7 +125,8 @@ static void add_finding(struct report *report, const struct error *error)
     finding->fatal = true;
     finding->title = format_text("MPI is used wrongly: %s.", check_names[error->check]);
     finding->text = format_text("%s", error->text);
-    finding->advice = format_text("Correct these calls; their arguments are listed under MPI errors.");
+    finding->advice =
+        format_text("Correct these calls; their arguments are listed under MPI errors.");
     ARRAY_EACH (process, error->processes)
         *ARRAY_ADD(finding->processes) = *process;
     for (size_t i = 0; i < MIN(error->calls.count, SHOWN_CALLS); i++)
@@ -123,15 +140,17 @@ static void add_finding(struct report *report, const struct error *error)
 
 static void describe(struct report *report, struct section *section, const struct error *error)
 {
-    section_paragraph(section, "%s, %s on %s, %llu time%s. %s", check_names[error->check],
-                      severities[error->severity],
-                      ranks_text(report->trace, error->processes.items, error->processes.count).text,
-                      (unsigned long long)error->count, error->count == 1 ? "" : "s", error->text);
+    section_paragraph(
+        section, "%s, %s on %s, %llu time%s. %s", check_names[error->check],
+        severities[error->severity],
+        ranks_text(report->trace, error->processes.items, error->processes.count).text,
+        (unsigned long long)error->count, error->count == 1 ? "" : "s", error->text);
     char *listing = format_text("%s", "");
     for (size_t i = 0; i < MIN(error->calls.count, SHOWN_CALLS); i++) {
         const struct involved *call = &error->calls.items[i];
-        char *longer = format_text("%s[%s] %s\n    %s\n", listing, rank_name(report->trace, call->process).text,
-                                   call->call, location_text(symbols_site(report->symbols, call->site)).text);
+        char *longer = format_text("%s[%s] %s\n    %s\n", listing,
+                                   rank_name(report->trace, call->process).text, call->call,
+                                   location_text(symbols_site(report->symbols, call->site)).text);
         free(listing);
         listing = longer;
     }
@@ -158,16 +177,19 @@ static bool note_coverage(const struct checks *checks)
     for (size_t i = 0; i < count; i++)
         cut += checks->logs[i].cut || !checks->logs[i].steps.count;
     if (cut)
-        report_add_caveat(checks->report,
-                          "The checks across ranks cover only the first part of the run on %zu of %zu "
-                          "ranks, whose logs were too long or incomplete.", cut, count);
+        report_add_caveat(
+            checks->report,
+            "The checks across ranks cover only the first part of the run on %zu of %zu "
+            "ranks, whose logs were too long or incomplete.",
+            cut, count);
     return !cut;
 }
 
 static void publish(struct checks *checks)
 {
     struct report *report = checks->report;
-    struct section *section = document_section(&report->document, SECTION_ERRORS, "errors", "MPI errors");
+    struct section *section =
+        document_section(&report->document, SECTION_ERRORS, "errors", "MPI errors");
     if (!json_is_array(json_object_get(report->summary, "errors")))
         json_object_set_new(report->summary, "errors", json_array());
     json_t *errors = json_object_get(report->summary, "errors");
@@ -181,11 +203,13 @@ static void publish(struct checks *checks)
         json_array_append_new(errors, error_json(report, error));
         if (!checks->report_limit || i < checks->report_limit)
             describe(report, section, error);
-        if (error->severity >= SEVERITY_ERROR && i < FINDING_LIMIT && error->check != CHECK_EARLY_EXIT)
+        if (error->severity >= SEVERITY_ERROR && i < FINDING_LIMIT &&
+            error->check != CHECK_EARLY_EXIT)
             add_finding(report, error);
     }
     if (checks->report_limit && checks->errors.count > checks->report_limit)
-        section_paragraph(section, "summary.json lists %zu more.", (size_t)(checks->errors.count - checks->report_limit));
+        section_paragraph(section, "summary.json lists %zu more.",
+                          (size_t)(checks->errors.count - checks->report_limit));
     if (!json_array_size(errors))
         section_paragraph(section, "The checks found no problem.");
 }

@@ -4,9 +4,9 @@
 #include "summarizer/checks/checks.h"
 
 struct walker {
-    size_t posted; /* steps before this one have begun */
+    size_t posted;                        /* steps before this one have begun */
     const struct step *blocked, *awaited; /* its operation, and the one that it needs begun */
-    int32_t next_waiter; /* plus one */
+    int32_t next_waiter;                  /* plus one */
     size_t visit;
 };
 
@@ -26,7 +26,8 @@ static bool is_free_to_differ(const struct step *receive)
 static bool has_begun(const struct replay *replay, const struct step *step)
 {
     const struct log *log = &replay->checks->logs[step->process];
-    return log->threaded || (size_t)(step - log->steps.items) < replay->walkers[step->process].posted;
+    return log->threaded ||
+           (size_t)(step - log->steps.items) < replay->walkers[step->process].posted;
 }
 
 /* What must begin before `operation` can be complete, or NULL. */
@@ -37,11 +38,14 @@ static const struct step *needed_by(const struct replay *replay, const struct st
         while (meeting && meeting->arrived < meeting->size &&
                has_begun(replay, meeting->calls[meeting->arrived]))
             meeting->arrived++;
-        return meeting && meeting->arrived < meeting->size ? meeting->calls[meeting->arrived] : NULL;
+        return meeting && meeting->arrived < meeting->size ? meeting->calls[meeting->arrived]
+                                                           : NULL;
     }
     bool sends = operation->record.kind == LOG_SEND;
-    const struct step *partner = sends || operation->record.kind == LOG_RECEIVE ? operation->partner : NULL;
-    if (!partner || step_has(operation, LOG_BUFFERED) || is_free_to_differ(sends ? partner : operation))
+    const struct step *partner =
+        sends || operation->record.kind == LOG_RECEIVE ? operation->partner : NULL;
+    if (!partner || step_has(operation, LOG_BUFFERED) ||
+        is_free_to_differ(sends ? partner : operation))
         return NULL;
     return has_begun(replay, partner) ? NULL : partner;
 }
@@ -52,7 +56,9 @@ static bool must_wait(struct replay *replay, const struct step *step)
     struct walker *walker = &replay->walkers[step->process];
     if (!step_has(step, LOG_BLOCKS) || step_has(step, LOG_PAIRED))
         return false;
-    walker->blocked = step->record.kind == LOG_DONE ? step_at(replay->checks, step->process, step->record.ref) : step;
+    walker->blocked = step->record.kind == LOG_DONE
+                          ? step_at(replay->checks, step->process, step->record.ref)
+                          : step;
     walker->awaited = walker->blocked ? needed_by(replay, walker->blocked) : NULL;
     if (!walker->awaited && step->record.kind == LOG_RECEIVE && step[-1].record.kind == LOG_SEND &&
         step_has(step - 1, LOG_PAIRED))
@@ -72,7 +78,8 @@ static void advance(struct replay *replay, int32_t process, bool excused)
 {
     struct walker *walker = &replay->walkers[process];
     const struct log *log = &replay->checks->logs[process];
-    while (excused || !walker->posted || !must_wait(replay, &log->steps.items[walker->posted - 1])) {
+    while (excused || !walker->posted ||
+           !must_wait(replay, &log->steps.items[walker->posted - 1])) {
         excused = false;
         walker->awaited = NULL;
         if (walker->posted == log->steps.count)
@@ -120,10 +127,11 @@ static void break_circle(struct replay *replay, int32_t process, size_t visit)
         member = walkers[member].awaited->process;
     } while (member != process);
     error_add(replay->checks, CHECK_DEADLOCK_POTENTIAL, SEVERITY_ERROR, circle.items, circle.count,
-              circle.count == 1
-                  ? "This call returned only because MPI buffered the message: the rank itself posts the receive later."
-                  : "Each of these calls may wait for the next rank, in a circle. The run went on only because MPI "
-                    "buffered a message or let a rank leave a collective early.");
+              circle.count == 1 ? "This call returned only because MPI buffered the message: the "
+                                  "rank itself posts the receive later."
+                                : "Each of these calls may wait for the next rank, in a circle. "
+                                  "The run went on only because MPI "
+                                  "buffered a message or let a rank leave a collective early.");
     ARRAY_FREE(circle);
     excuse(replay, yielding);
 }

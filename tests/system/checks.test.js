@@ -17,7 +17,6 @@ const SURVIVED = {
   premature_free: ['LOCAL:REQUEST:PREMATURE_FREE', 'warning'],
   leaked_types: ['LOCAL:DATATYPE:NOT_FREED', 'warning'],
   leaked_comms: ['LOCAL:COMMUNICATOR:NOT_FREED', 'warning'],
-  window_range: ['GLOBAL:WINDOW:OUT_OF_RANGE', 'error'],
   message_type: ['GLOBAL:MSG:DATATYPE:MISMATCH', 'error'],
   struct_type: ['GLOBAL:MSG:DATATYPE:MISMATCH', 'error'],
   corrupted: ['GLOBAL:MSG:DATA_TRANSMISSION_CORRUPTED', 'error'],
@@ -49,6 +48,7 @@ const FATAL = {
   started_twice: 'LOCAL:REQUEST:ILLEGAL_CALL',
   small_buffer: 'LOCAL:BUFFER:INSUFFICIENT_BUFFER',
   no_epoch: 'LOCAL:WINDOW:EPOCH',
+  window_range: 'GLOBAL:WINDOW:OUT_OF_RANGE',
   leaked_window: 'LOCAL:WINDOW:NOT_FREED',
   truncated: 'GLOBAL:MSG:DATATYPE:MISMATCH',
   deadlock: 'GLOBAL:DEADLOCK:HARD',
@@ -56,15 +56,16 @@ const FATAL = {
 
 const CORRECT = ['shared_handles', 'cancelled_and_probed', 'in_place'];
 
+// A mark ends its statement, which may have begun on an earlier line.
 function markedLines(sources, name) {
-  return sources.flatMap((source) =>
-    fs
-      .readFileSync(path.join(root, 'tests/programs', source), 'utf8')
-      .split('\n')
-      .map((line, index) => [line.split(' at: ')[1]?.split(' ') ?? [], index + 1])
-      .filter(([names]) => names.includes(name))
-      .map(([, line]) => `${path.basename(source)}:${line}`),
-  );
+  return sources.flatMap((source) => {
+    const lines = fs.readFileSync(path.join(root, 'tests/programs', source), 'utf8').split('\n');
+    return lines.flatMap((line, index) => {
+      if (!line.split(' at: ')[1]?.split(' ').includes(name)) return [];
+      const first = lines.slice(0, index + 1).findLastIndex((text) => /MPI_\w+\(/.test(text));
+      return [`${path.basename(source)}:${first + 1}`];
+    });
+  });
 }
 
 function findError(result, check, lines) {
@@ -76,8 +77,16 @@ function findError(result, check, lines) {
   return found;
 }
 
+// Once each: a second copy would replace the program under a run that is going on.
+const builds = new Map();
+function build(mpi, sources) {
+  const key = `${mpi} ${sources}`;
+  if (!builds.has(key)) builds.set(key, compile(sources, { mpi, flags: ['-O0'] }));
+  return builds.get(key);
+}
+
 async function check(mpi, args, { options = [], sources = SOURCES, ...rest } = {}) {
-  const program = await compile(sources, { mpi, flags: ['-O0'] });
+  const program = await build(mpi, sources);
   return trace(program, { mpi, args, options: ['--mode=check', ...options], check: false, ...rest });
 }
 
@@ -152,7 +161,7 @@ describe('settings and launchers', { concurrency: 2 }, () => {
   });
 
   test('preloading libVTmc.so is enough', async () => {
-    const program = await compile(SOURCES, { mpi: 'mpich', flags: ['-O0'] });
+    const program = await build('mpich', SOURCES);
     const preload = ['-genv', 'LD_PRELOAD', path.join(stage, 'slib/libVTmc.so')];
     const argv = [...mpirun('mpich', 2), ...preload, program, 'wrong', 'message_type'];
     const result = readResults(await runLocal(argv, { check: false }));
@@ -162,7 +171,7 @@ describe('settings and launchers', { concurrency: 2 }, () => {
 
   for (const mode of ['right', 'wrong']) {
     test(`under Valgrind, the ${mode} twins`, async () => {
-      const program = await compile(SOURCES, { mpi: 'mpich', flags: ['-O0'] });
+      const program = await build('mpich', SOURCES);
       const result = await trace('valgrind', {
         mpi: 'mpich',
         ranks: 1,

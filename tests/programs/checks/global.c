@@ -8,13 +8,15 @@ CASE(message_type)
     if (rank == 0)
         MPI_Send(data, 2, MPI_INT, 1, 0, WORLD); /* at: message_type */
     else
-        MPI_Recv(other, 9, wrong ? MPI_FLOAT : MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, IGNORE); /* at: message_type */
+        MPI_Recv(other, 9, wrong ? MPI_FLOAT : MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD,
+                 IGNORE); /* at: message_type */
 }
 
 static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second)
 {
     MPI_Datatype pair, pairs;
-    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){8, 0}, (MPI_Datatype[]){first, second}, &pair);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){8, 0}, (MPI_Datatype[]){first, second},
+                           &pair);
     MPI_Type_vector(3, 1, 2, pair, &pairs);
     MPI_Type_free(&pair);
     MPI_Type_commit(&pairs);
@@ -109,14 +111,16 @@ CASE(collective_type)
 
 CASE(collective_size)
 {
-    MPI_Gatherv(data, 2, MPI_INT, other, (int[]){2, 2 + wrong}, (int[]){0, 2}, MPI_INT, 0, WORLD); /* at: collective_size */
+    MPI_Gatherv(data, 2, MPI_INT, other, (int[]){2, 2 + wrong}, (int[]){0, 2}, MPI_INT, 0,
+                WORLD); /* at: collective_size */
 }
 
 /* The second block lands on the first. */
 CASE(collective_corrupted)
 {
     data[0] = data[1] = rank + 1;
-    MPI_Gatherv(data, 2, MPI_INT, other, (int[]){2, 2}, (int[]){0, 2 - wrong}, MPI_INT, 0, WORLD); /* at: collective_corrupted */
+    MPI_Gatherv(data, 2, MPI_INT, other, (int[]){2, 2}, (int[]){0, 2 - wrong}, MPI_INT, 0,
+                WORLD); /* at: collective_corrupted */
 }
 
 CASE(collective_root)
@@ -126,7 +130,8 @@ CASE(collective_root)
 
 CASE(collective_reduction)
 {
-    MPI_Allreduce(data, other, 1, MPI_INT, wrong && rank ? MPI_MAX : MPI_SUM, WORLD); /* at: collective_reduction */
+    MPI_Allreduce(data, other, 1, MPI_INT, wrong && rank ? MPI_MAX : MPI_SUM,
+                  WORLD); /* at: collective_reduction */
 }
 
 CASE(collective_operation)
@@ -143,7 +148,8 @@ CASE(collective_operation)
 CASE(collective_parameter)
 {
     MPI_Comm grid;
-    MPI_Cart_create(WORLD, 1, (int[]){2}, (int[]){wrong && rank}, 0, &grid); /* at: collective_parameter */
+    MPI_Cart_create(WORLD, 1, (int[]){2}, (int[]){wrong && rank}, 0,
+                    &grid); /* at: collective_parameter */
     MPI_Comm_free(&grid);
 }
 

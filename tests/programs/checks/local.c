@@ -32,13 +32,15 @@ CASE(uncommitted)
 CASE(refused_by_mpi)
 {
     float in = 1, out;
-    MPI_Allreduce(&in, &out, 1, MPI_FLOAT, wrong ? MPI_BAND : MPI_SUM, WORLD); /* at: refused_by_mpi */
+    MPI_Allreduce(&in, &out, 1, MPI_FLOAT, wrong ? MPI_BAND : MPI_SUM,
+                  WORLD); /* at: refused_by_mpi */
 }
 
 CASE(handled_error)
 {
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    int result = MPI_Send(data, 1, MPI_INT, wrong ? 7 : MPI_PROC_NULL, 0, MPI_COMM_SELF); /* at: handled_error */
+    int result = MPI_Send(data, 1, MPI_INT, wrong ? 7 : MPI_PROC_NULL, 0,
+                          MPI_COMM_SELF); /* at: handled_error */
     if ((result != MPI_SUCCESS) != wrong)
         abort();
 }
@@ -172,7 +174,8 @@ static MPI_Win open_window(void)
 {
     MPI_Win window;
     int *memory;
-    MPI_Win_allocate(4 * sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &memory, &window); /* at: window_range leaked_window */
+    MPI_Win_allocate(4 * sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &memory,
+                     &window); /* at: window_range leaked_window */
     return window;
 }
 
@@ -207,7 +210,8 @@ CASE(uninitialised)
 {
     int *fresh = malloc(2 * sizeof *fresh);
     fresh[0] = fresh[!wrong] = 1;
-    MPI_Sendrecv(fresh, 2, MPI_INT, 0, 0, other, 2, MPI_INT, 0, 0, MPI_COMM_SELF, IGNORE); /* at: uninitialised */
+    MPI_Sendrecv(fresh, 2, MPI_INT, 0, 0, other, 2, MPI_INT, 0, 0, MPI_COMM_SELF,
+                 IGNORE); /* at: uninitialised */
     free(fresh);
 }
 

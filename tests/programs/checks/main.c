@@ -20,9 +20,13 @@ void case_register(const char *name, void (*run)(void))
     cases[case_count++].run = run;
 }
 
-CASE(before_init) {}
+CASE(before_init)
+{
+}
 
-CASE(after_finalize) {}
+CASE(after_finalize)
+{
+}
 
 int main(int argc, char **argv)
 {
@@ -30,7 +34,9 @@ int main(int argc, char **argv)
     wrong = strcmp(argv[1], "wrong") == 0;
     if (wrong && strcmp(argv[2], "before_init") == 0)
         MPI_Barrier(WORLD);
-    MPI_Init_thread(&argc, &argv, strcmp(argv[2], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
+    MPI_Init_thread(&argc, &argv,
+                    strcmp(argv[2], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE,
+                    &provided);
     MPI_Comm_rank(WORLD, &rank);
     for (int i = 2; i < argc; i++) {
         size_t index = 0;

@@ -17,7 +17,7 @@ program mistakes
     call MPI_Isend(numbers, 4, MPI_INTEGER, 1, 0, MPI_COMM_WORLD, request, ierror) ! at: type modified
     call MPI_Barrier(MPI_COMM_WORLD, ierror)
     if (mode == 'wrong') numbers(2) = 1
-    call MPI_Wait(request, MPI_STATUS_IGNORE, ierror) ! at: modified
+    call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
   else
     call MPI_Recv(numbers, 4, wrong_type, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, ierror) ! at: type
     call MPI_Barrier(MPI_COMM_WORLD, ierror)
