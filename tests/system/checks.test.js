@@ -114,7 +114,8 @@ for (const mpi of MPIS) {
         assert.ok(result.stderr.includes(`: ${id}: ${severity}\n`), name);
         assert.ok(result.report.includes(id), name);
       }
-      assert.equal(result.summary.errors.length, Object.keys(SURVIVED).length, result.stderr);
+      // The communicator that comm_free leaves is one more leak.
+      assert.equal(result.summary.errors.length, Object.keys(SURVIVED).length + 1, result.stderr);
       assert.equal(findError(result, SURVIVED.modified[0], []).count, 3);
       assert.match(result.stderr, /\[0\] MPI_Send\(count=2, datatype=MPI_INT, dest=1, tag=0, /);
       assert.match(result.stderr, /\[1\] MPI_Recv\(count=9, datatype=MPI_FLOAT, source=MPI_ANY_S/);
