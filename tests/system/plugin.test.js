@@ -222,3 +222,9 @@ test('no option, variable or link makes root read or write a user’s path', asy
   assert.equal(fs.statSync(secret).atimeMs, 1000);
   assert.deepEqual(fs.readdirSync(closed), ['itac']);
 });
+
+test('errors that the checker finds fail srun, but hide no exit code of the program', async () => {
+  const job = ['--itac-trace=check', '-N2', await compile('site_mismatch.c')];
+  assert.equal((await cluster.srun(job, { check: false })).status, 1);
+  assert.equal((await cluster.srun([...job, 7], { check: false })).status, 7);
+});
