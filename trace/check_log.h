@@ -39,12 +39,13 @@ enum log_flag {
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR, SEVERITY_FATAL };
 
-#define EACH_REDUCTION(X)                                                                          \
-    X(MAX, max, 0x23)                                                                              \
-    X(MIN, min, 0x22) X(SUM, sum, 0x21) X(PROD, prod, 0x24) X(LAND, land, 0x30)                    \
-        X(BAND, band, 0x28) X(LOR, lor, 0x31) X(BOR, bor, 0x29) X(LXOR, lxor, 0x32)                \
-            X(BXOR, bxor, 0x2a) X(MINLOC, minloc, 0x38) X(MAXLOC, maxloc, 0x39)                    \
-                X(REPLACE, replace, 0x3c) X(NO_OP, no_op, 0x3d)
+// clang-format off
+#define EACH_REDUCTION(X) \
+    X(MAX, max, 0x23) X(MIN, min, 0x22) X(SUM, sum, 0x21) X(PROD, prod, 0x24) X(LAND, land, 0x30) \
+    X(BAND, band, 0x28) X(LOR, lor, 0x31) X(BOR, bor, 0x29) X(LXOR, lxor, 0x32) \
+    X(BXOR, bxor, 0x2a) X(MINLOC, minloc, 0x38) X(MAXLOC, maxloc, 0x39) \
+    X(REPLACE, replace, 0x3c) X(NO_OP, no_op, 0x3d)
+// clang-format on
 
 /* In MPICH's order. The table also has Open MPI's name and the standard ABI's value. */
 #define REDUCTION_ID(name, lower, standard) REDUCTION_##name,

@@ -216,6 +216,18 @@ static bool check_reduction(struct checked *call)
     return true;
 }
 
+/* Some MPIs let these through. */
+static void check_operand(struct checked *call, const struct data *data)
+{
+    enum reduction op = reduction_of(handle_argument(call->frame, (unsigned)index_of(call, 'o')));
+    const struct type *type =
+        op >= REDUCTION_LAND && op <= REDUCTION_BXOR ? type_of(&data->type) : NULL;
+    if (type && type->run_count == 1 && type->runs[0].family == FAMILY_REAL &&
+        !checker.errors_handled)
+        report(call, (struct problem){.check = CHECK_CALL_FAILED, .severity = SEVERITY_ERROR},
+               "%s is not defined for floating-point numbers.", reduction_name(op));
+}
+
 static void log_arrival(struct exchange *exchange, const struct side *taken)
 {
     struct log_record record = {.kind = LOG_DONE, .flags = LOG_HASHED, .ref = exchange->operation};
@@ -261,6 +273,8 @@ void rule_collective(struct checked *call)
     }
     data_check_apart(call, &exchange.ongoing->loans[SENDING].data,
                      &exchange.ongoing->loans[RECEIVING].data);
+    if (reduces)
+        check_operand(call, &exchange.ongoing->loans[SENDING].data);
     exchange.hashes &= !(reduces && (sides[SENDING].in_place || has_counts(call, sides)));
     exchange.operation = collective_log(call, 0);
     for (int side = 0; side < 2; side++)

@@ -108,10 +108,10 @@ static void destroy(struct ongoing *ongoing)
     free(ongoing);
 }
 
+/* A table that has had an object has room for more, so only the first can fail. */
 static void put_back(struct ongoing *ongoing)
 {
-    if (!objects_add(&requests, &ongoing->object))
-        destroy(ongoing);
+    objects_add(&requests, &ongoing->object);
 }
 
 /* MPI gives one handle to all sends that are complete at once. When one of them is waited for, any
@@ -140,7 +140,8 @@ static void keep(struct checked *call, struct ongoing *ongoing)
         ongoing->anonymous = true;
     else if (ongoing->active)
         lend(ongoing);
-    put_back(ongoing);
+    if (!objects_add(&requests, &ongoing->object))
+        destroy(ongoing);
     uint64_t limit = process.settings->check_max_requests;
     if (UNLIKELY(limit && requests.count == limit + 1))
         report(call, (struct problem){.check = CHECK_REQUEST_LEAK, .severity = SEVERITY_WARNING},
@@ -169,9 +170,15 @@ void ongoing_proceed(struct checked *call, struct ongoing *ongoing)
 
 void rule_other_request(struct checked *call)
 {
-    struct ongoing *ongoing = ongoing_create(call, NULL);
-    if (ongoing)
-        ongoing_proceed(call, ongoing);
+    struct ongoing *ongoing = calloc(1, sizeof *ongoing);
+    if (!ongoing)
+        return;
+    ongoing->persistent = call->frame->entry->form & FORM_PERSISTENT;
+    ongoing->active = !ongoing->persistent;
+    if (proceed(call))
+        keep(call, ongoing);
+    else
+        free(ongoing);
 }
 
 /* The requests that a call names, as they were before it. */
@@ -186,8 +193,10 @@ static bool claim(struct checked *call, struct claims *claims, bool is_one)
 {
     claims->count = is_one ? 1 : (size_t)int_argument(call->frame, 0);
     claims->handles = pointer_argument(call->frame, !is_one);
-    if (claims->count && !claims->handles)
-        return refuse(call, 1, "is a null pointer");
+    if (claims->count && !claims->handles) {
+        refuse(call, 1, "is a null pointer");
+        return false;
+    }
     claims->items = claims->count <= LOCAL_CLAIMS ? claims->local
                                                   : calloc(claims->count, sizeof(struct ongoing *));
     for (size_t i = 0; claims->items && i < claims->count; i++)

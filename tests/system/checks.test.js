@@ -40,6 +40,7 @@ const FATAL = {
   bad_rank: 'LOCAL:MPI:CALL_FAILED',
   uncommitted: 'LOCAL:MPI:CALL_FAILED',
   refused_by_mpi: 'LOCAL:MPI:CALL_FAILED',
+  logical_float: 'LOCAL:MPI:CALL_FAILED',
   before_init: 'LOCAL:MPI:CALL_FAILED',
   after_finalize: 'LOCAL:MPI:CALL_FAILED',
   crash: 'LOCAL:EXIT:SIGNAL',

@@ -32,8 +32,15 @@ CASE(uncommitted)
 CASE(refused_by_mpi)
 {
     float in = 1, out;
-    MPI_Allreduce(&in, &out, 1, MPI_FLOAT, wrong ? MPI_BAND : MPI_SUM,
+    MPI_Allreduce(&in, &out, 1, MPI_FLOAT, wrong ? MPI_MAXLOC : MPI_SUM,
                   WORLD); /* at: refused_by_mpi */
+}
+
+CASE(logical_float)
+{
+    float in = 1, out;
+    MPI_Allreduce(&in, &out, 1, MPI_FLOAT, wrong ? MPI_LXOR : MPI_SUM,
+                  WORLD); /* at: logical_float */
 }
 
 CASE(handled_error)
