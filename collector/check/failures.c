@@ -106,6 +106,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         report(current_checked, (struct problem){.check = CHECK_SIGNAL, .severity = SEVERITY_FATAL},
                "The process died of %s %s.", fatal_signals[index].name,
                current_checked ? "inside an MPI call" : "outside MPI");
+        /* MPICH over UCX dies in MPI_Finalize of a window that was left. */
+        if (current_checked && current_checked->prototype->rule == rule_finalize)
+            windows_report_leaks();
         alarm(earlier_alarm);
     }
     const struct sigaction *earlier = &earlier_actions[index];
