@@ -93,6 +93,19 @@ static enum module_role role_of(const struct search *search)
     return python_is_mpi4py(search->name) ? MODULE_PYTHON : MODULE_PROGRAM;
 }
 
+/* A program that was rebuilt since it started keeps its name; the build id tells the two apart. */
+static void resolve_path(const char *name, char path[PATH_MAX])
+{
+    static const char gone[] = " (deleted)";
+    if (realpath(name, path))
+        return;
+    ssize_t length = readlink(name, path, PATH_MAX - 1) - (ssize_t)strlen(gone);
+    if (length > 0 && memcmp(path + length, gone, strlen(gone)) == 0)
+        path[length] = '\0';
+    else
+        snprintf(path, PATH_MAX, "%s", name);
+}
+
 /* Resolving a path asks the file system, so recent modules are remembered. */
 static uint32_t text_of(const struct search *search)
 {
@@ -105,8 +118,7 @@ static uint32_t text_of(const struct search *search)
     pthread_mutex_lock(&process.lock);
     if (recent[at].key != key) {
         static char text[PATH_MAX + sizeof search->build_id];
-        if (!realpath(search->name, text))
-            memcpy(text, search->name, sizeof search->name);
+        resolve_path(search->name, text);
         char *end = stpcpy(text + strlen(text) + 1, search->build_id);
         recent[at].key = key;
         recent[at].text = process_add_text(text, (size_t)(end - text) + 1);

@@ -53,7 +53,7 @@ export async function compile(source, { mpi = 'openmpi', flags = [], name, env }
     // Test files run side by side, and may ask for the same program.
     const cwd = fs.mkdtempSync(`${folder}/draft`);
     await run([...command, '-o', 'program'], { cwd, env });
-    fs.renameSync(path.join(cwd, 'program'), program);
+    if (!fs.existsSync(program)) fs.renameSync(path.join(cwd, 'program'), program);
     fs.rmSync(cwd, { recursive: true });
   }
   return program;
