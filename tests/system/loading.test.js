@@ -37,7 +37,8 @@ for (const { mpi, name, has } of testedMpis) {
     test("functions looked up on MPI's own handle", async () => {
       const argv = [...mpirun(mpi, 2), await host(), 'lookup', await plugin()];
       const { stdout, stderr } = await underItac(argv);
-      assert.equal(stdout, 'done\ndone\n');
+      // MPICH writes a line's text and its end apart, so two ranks' lines may interleave.
+      assert.equal(stdout.replaceAll('\n', ''), 'donedone');
       assert.match(stderr, /no rank was traced|report\.txt/i);
     });
 
