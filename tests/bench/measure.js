@@ -58,7 +58,7 @@ export async function runPair(tool, argv, { mpi = 'openmpi', options = [], cwd, 
 }
 
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+export const median = (numbers) => [...numbers].sort((a, b) => a - b)[numbers.length >> 1];
 
 function eztraceFolder(cwd) {
   return path.join(

@@ -13,7 +13,8 @@ async function runInto(folder) {
   const args = ['--itac-trace', `--itac-output=${folder}/out`, '-n2', load, 'halo', 1_500_000];
   const env = { ITAC_FINISH_TIMEOUT: BOUND_SECONDS, OMPI_MCA_mpi_yield_when_idle: 0 };
   const began = performance.now();
-  const loop = loadFigures(await cluster.srun(args, { env })).loop_s;
+  const figures = loadFigures(await cluster.srun(args, { env }));
+  const loop = (figures.ns_per_call * figures.calls) / 2 / 1e9;
   return { loop, rest: (performance.now() - began) / 1000 - loop };
 }
 
